@@ -1,0 +1,3 @@
+from ltr_assets.cli import main
+
+main()

@@ -1,0 +1,43 @@
+"""Options and output that several subcommands share."""
+
+import json
+import tomllib
+from typing import Any
+
+import click
+
+
+def _parse_overrides(_context: click.Context, _option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
+    from ltr_assets.config import merged
+
+    overrides: dict[str, Any] = {}
+    for pair in pairs:
+        name, equals, text = pair.partition("=")
+        if not equals:
+            raise click.BadParameter(f"{pair!r} has no value. Write it as gate.min_gain=0.1.")
+        try:
+            value = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            value = text
+        for key in reversed(name.strip().split(".")):
+            value = {key: value}
+        overrides = merged(overrides, value)
+    return overrides
+
+
+set_option = click.option(
+    "--set",
+    "overrides",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=_parse_overrides,
+    help="Override a setting of ltr.toml, such as text.language=german. May be repeated.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON alone on standard output.")
+dataset_option = click.option(
+    "--dataset", metavar="NAME", help="A data set's name or folder. By default the only one, leaving synthetic aside."
+)
+
+
+def print_json(value: Any) -> None:
+    click.echo(json.dumps(value, indent=2, allow_nan=False))

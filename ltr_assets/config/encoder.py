@@ -1,0 +1,16 @@
+"""Settings for turning text into vectors."""
+
+from typing import Literal
+
+from ltr_assets.config.section import Section
+
+
+class EncoderSettings(Section):
+    """The embedding model."""
+
+    model: str = "sentence-transformers/all-MiniLM-L6-v2"
+    """Any sentence-transformers model, by name or folder."""
+    engine: Literal["auto", "onnx", "sentence-transformers"] = "auto"
+    """`auto` takes ONNX Runtime on a CPU, and sentence-transformers on a GPU or where the export fails."""
+    precision: Literal["int8", "fp32"] = "int8"
+    """Arithmetic of the ONNX encoder."""

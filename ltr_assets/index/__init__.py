@@ -1,0 +1,1 @@
+"""Turning text into things that can be searched: terms, BM25, vectors."""

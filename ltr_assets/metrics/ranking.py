@@ -1,0 +1,191 @@
+"""NDCG, MRR, MAP and precision for many queries at once.
+
+A run has `query_id`, `doc_id` and a score column, one row a pair; judgments have `query_id`, `doc_id` and
+`relevance`. Every judged query gets a value, 0 where it has no results. Ties go to the greater `doc_id` as text.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import ArrayLike
+
+from ltr_assets.config.ranking import Gain
+from ltr_assets.errors import InputError, suggest
+
+METRICS = ("ndcg@1", "ndcg@5", "ndcg@10", "mrr", "map", "p@10")
+
+
+def gains(relevance: ArrayLike, gain: Gain = "exponential") -> np.ndarray:
+    """What each grade is worth.
+
+    >>> gains([0, 1, 3]).tolist()
+    [0.0, 1.0, 7.0]
+    """
+    grades = np.maximum(np.asarray(relevance, dtype=np.float64), 0)
+    return np.exp2(grades) - 1 if gain == "exponential" else grades
+
+
+def discounts(ranks: np.ndarray, k: int | None) -> np.ndarray:
+    """The weight of each rank, counted from 1; 0 below the top `k`."""
+    return np.where(ranks <= (k or np.inf), 1 / np.log2(ranks + 1), 0)
+
+
+def ranked_ndcg(
+    labels: Sequence[float], *, unretrieved: Sequence[float] = (), k: int = 10, gain: Gain = "exponential"
+) -> float:
+    """NDCG of one query from its grades in ranked order.
+
+    >>> round(ranked_ndcg([1, 3]), 4)
+    0.7098
+    """
+
+    def dcg(grades: Sequence[float]) -> float:
+        return float(gains(grades, gain) @ discounts(np.arange(1, len(grades) + 1), k))
+
+    ideal = dcg(sorted([*labels, *unretrieved], reverse=True))
+    return dcg(labels) / ideal if ideal else 0.0
+
+
+class JudgedRun:
+    """The rows of a run joined to their judgments once, so that many scorings of those rows are cheap."""
+
+    def __init__(self, run: pd.DataFrame, judgments: pd.DataFrame, *, gain: Gain = "exponential") -> None:
+        judged_ids = pc.dictionary_encode(_text(judgments["query_id"]))
+        self.query_ids = pd.Index(judged_ids.dictionary.to_pandas(), name="query_id")
+        self._gain = gain
+        self._judged_query = judged_ids.indices.to_numpy().astype(np.int64)
+        self._judged_grade = judgments["relevance"].to_numpy(np.float64)
+        self._docs = _text(run["doc_id"])
+        # Rows of unjudged queries get the code -1, and count nowhere.
+        self._query = _codes(_text(run["query_id"]), judged_ids.dictionary)
+
+        relevant = np.flatnonzero(self._judged_grade > 0)
+        relevant_docs = pc.dictionary_encode(_text(judgments["doc_id"]).take(relevant))
+        width = len(relevant_docs.dictionary) + 1
+        pairs = pa.array(self._judged_query[relevant] * width + relevant_docs.indices.to_numpy())
+        found = _codes(pa.array(self._query * width + _codes(self._docs, relevant_docs.dictionary)), pairs)
+        self.relevance = np.append(self._judged_grade[relevant], 0.0)[found]
+
+    def ndcg(self, scores: ArrayLike, *, k: int = 10) -> np.ndarray:
+        """One value for each of `query_ids`."""
+        return self._ndcg(self._hits(scores), k)
+
+    def metrics(self, scores: ArrayLike, names: Sequence[str] = METRICS) -> pd.DataFrame:
+        """One row a judged query, one column a metric: `ndcg`, `mrr`, `map`, `p` or `recall`, each with any `@k`."""
+        hits = self._hits(scores)
+        measures: dict[str, Callable[[_Hits, int | None], np.ndarray]] = {
+            "ndcg": self._ndcg,
+            "mrr": lambda hits, k: hits.total((hits.nth == 1) / hits.rank, k),
+            "map": lambda hits, k: _share(hits.total(hits.nth / hits.rank, k), self._relevant_count),
+            "p": lambda hits, k: hits.total(1.0, k) / (k or 10),
+            "recall": lambda hits, k: _share(hits.total(1.0, k), self._relevant_count),
+        }
+        columns = {}
+        for name in names:
+            measure, _, depth = name.partition("@")
+            if measure not in measures or (depth and not (depth.isdecimal() and int(depth))):
+                raise InputError(f"Unknown metric {name!r}. {suggest(name, METRICS)}")
+            columns[name] = measures[measure](hits, int(depth) if depth else None)
+        return pd.DataFrame(columns, index=self.query_ids)
+
+    def _hits(self, scores: ArrayLike) -> "_Hits":
+        order = _order(self._query, np.asarray(scores, dtype=np.float64), self._docs)
+        query, relevance = self._query[order], self.relevance[order]
+        hit = relevance > 0
+        return _Hits(query[hit], _positions(query)[hit], relevance[hit], len(self.query_ids))
+
+    def _ndcg(self, hits: "_Hits", k: int | None) -> np.ndarray:
+        return _share(hits.dcg(self._gain, k), self._ideal.dcg(self._gain, k))
+
+    @cached_property
+    def _ideal(self) -> "_Hits":
+        relevant = self._judged_grade > 0
+        query, grade = self._judged_query[relevant], self._judged_grade[relevant]
+        order = np.lexsort((-grade, query))
+        return _Hits(query[order], _positions(query[order]), grade[order], len(self.query_ids))
+
+    @cached_property
+    def _relevant_count(self) -> np.ndarray:
+        return self._ideal.total(1.0, None)
+
+
+class _Hits:
+    """The relevant results of all queries, in ranked order."""
+
+    def __init__(self, query: np.ndarray, rank: np.ndarray, relevance: np.ndarray, queries: int) -> None:
+        self.query, self.rank, self.relevance, self.queries = query, rank, relevance, queries
+        self.nth = _positions(query)
+
+    def total(self, values: np.ndarray | float, k: int | None) -> np.ndarray:
+        return np.bincount(self.query, np.where(self.rank <= (k or np.inf), values, 0), minlength=self.queries)
+
+    def dcg(self, gain: Gain, k: int | None) -> np.ndarray:
+        return self.total(gains(self.relevance, gain) * discounts(self.rank, k), k)
+
+
+def per_query_metrics(
+    run: pd.DataFrame,
+    judgments: pd.DataFrame,
+    *,
+    score: str = "score",
+    metrics: Sequence[str] = METRICS,
+    gain: Gain = "exponential",
+) -> pd.DataFrame:
+    """Metrics of a run, indexed by `query_id`. Any grade above 0 is relevant."""
+    repeated = run[run.duplicated(["query_id", "doc_id"])]
+    if len(repeated):
+        query_id, doc_id = repeated.iloc[0][["query_id", "doc_id"]]
+        raise InputError(f"The run lists document {doc_id!r} twice for query {query_id!r}. Keep one row a pair.")
+    return JudgedRun(run, judgments, gain=gain).metrics(run[score], metrics)
+
+
+def ndcg(
+    run: pd.DataFrame, judgments: pd.DataFrame, *, score: str = "score", k: int = 10, gain: Gain = "exponential"
+) -> float:
+    """NDCG@k of a run, averaged over the judged queries."""
+    return float(per_query_metrics(run, judgments, score=score, metrics=[f"ndcg@{k}"], gain=gain).iloc[:, 0].mean())
+
+
+def ranked(run: pd.DataFrame, *, score: str = "score") -> pd.DataFrame:
+    """The run's rows in ranked order within each query, with a `rank` from 1."""
+    query = pd.factorize(run["query_id"])[0]
+    order = _order(query, run[score].to_numpy(np.float64), _text(run["doc_id"]))
+    return run.iloc[order].assign(rank=_positions(query[order])).reset_index(drop=True)
+
+
+def _order(query: np.ndarray, scores: np.ndarray, docs: pa.Array) -> np.ndarray:
+    """Row numbers by query, then falling score (missing last), then falling id."""
+    scores = np.where(np.isnan(scores), -np.inf, scores)
+    by_score = np.argsort(-scores)
+    # A stable sort of 16-bit keys is a radix sort, several times quicker than a lexsort.
+    keys = query[by_score].astype(np.int16 if query.max(initial=0) < 2**15 else np.int32)
+    order = by_score[np.argsort(keys, kind="stable")]
+    same = (query[order[1:]] == query[order[:-1]]) & (scores[order[1:]] == scores[order[:-1]])
+    tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
+    if len(tied):
+        ties = pa.table({"tie": np.cumsum(np.append(True, ~same))[tied], "doc": docs.take(order[tied])})
+        order[tied] = order[tied][pc.sort_indices(ties, [("tie", "ascending"), ("doc", "descending")]).to_numpy()]
+    return order
+
+
+def _positions(groups: np.ndarray) -> np.ndarray:
+    """Each element's place, from 1, in its run of equal values."""
+    starts = np.flatnonzero(np.diff(groups, prepend=-2))
+    return np.arange(1, len(groups) + 1) - np.repeat(starts, np.diff(starts, append=len(groups)))
+
+
+def _text(column: pd.Series) -> pa.Array:
+    array = pa.array(column.astype("str"), type=pa.large_string())
+    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+
+
+def _codes(values: pa.Array, known: pa.Array) -> np.ndarray:
+    return pc.index_in(values, value_set=known).fill_null(-1).to_numpy().astype(np.int64)
+
+
+def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    return np.divide(part, whole, out=np.zeros(len(part)), where=whole > 0)

@@ -1,0 +1,93 @@
+"""What a validated data set is. Every reader produces a `Corpus`; nothing downstream reads the user's files."""
+
+import re
+import unicodedata
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from ltr_assets.files import read_json, write_json
+
+SPLITS = ("train", "validation", "test")
+PAIR = ["query_id", "doc_id"]
+ENGINE_SCORE = "engine_score"
+
+MAX_CANDIDATES = 10_000  # LightGBM's limit for one query
+MAX_QUERY_CHARS = 10_000
+MAX_FIELD_CHARS = 1_000_000
+
+ColumnKind = Literal["text", "category", "number", "date"]
+
+_TABLES = ("documents", "queries", "judgments", "candidates", "features")
+_VECTORS = ("document_vectors", "query_vectors")
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something that validation noticed. An error stops the run; a warning is reported."""
+
+    check: str
+    severity: Literal["error", "warning"]
+    message: str
+    count: int = 1
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """The tables of one data set. Ids are text, dates are UTC without a zone, and a missing value is NA.
+
+    documents: `doc_id` (unique), `title` or `text` or both, and further columns whose dtype gives their
+        `column_kind`. `date` is a date and `authority` a number. With `features`, it has `doc_id` alone.
+    queries: `query_id` (unique), `query`, optionally `date`, `split` and more. Each has a judgment.
+        With `features` and no query text, `query` repeats the id.
+    judgments: `query_id`, `doc_id`, `relevance` (float, at least 0), one row a pair. A few may name a document
+        that is not in `documents`; they still count towards the ideal ranking.
+    candidates: `query_id`, `doc_id` (both known, one row a pair) and optionally `engine_score`, higher first.
+    features: a ready feature table in place of text: `query_id`, `doc_id`, one float32 column a feature.
+        Then `candidates` is None, and `engine_score` may stand here; it is not a feature.
+    document_vectors, query_vectors: the user's own, float32, row for row with their tables; both or neither.
+    notes: JSON facts about the source. `synthetic` is true for generated data.
+    """
+
+    documents: pd.DataFrame
+    queries: pd.DataFrame
+    judgments: pd.DataFrame
+    candidates: pd.DataFrame | None = None
+    features: pd.DataFrame | None = None
+    document_vectors: np.ndarray | None = None
+    query_vectors: np.ndarray | None = None
+    findings: list[Finding] = field(default_factory=list)
+    notes: dict[str, Any] = field(default_factory=dict)
+
+    def save(self, folder: Path) -> None:
+        for name in _TABLES:
+            if (table := getattr(self, name)) is not None:
+                table.to_parquet(folder / f"{name}.parquet", index=False, use_dictionary=name != "features")
+        for name in _VECTORS:
+            if (vectors := getattr(self, name)) is not None:
+                np.save(folder / f"{name}.npy", vectors)
+        write_json(folder / "corpus.json", {"findings": [asdict(f) for f in self.findings], "notes": self.notes})
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        parts: dict[str, Any] = {path.stem: pd.read_parquet(path) for path in folder.glob("*.parquet")}
+        parts |= {path.stem: np.load(path, mmap_mode="r") for path in folder.glob("*.npy")}
+        about = read_json(folder / "corpus.json")
+        return cls(**parts, findings=[Finding(**finding) for finding in about["findings"]], notes=about["notes"])
+
+
+def column_kind(column: pd.Series) -> ColumnKind:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return "category"
+    if pd.api.types.is_datetime64_any_dtype(column):
+        return "date"
+    return "number" if pd.api.types.is_numeric_dtype(column) else "text"
+
+
+def normalise_query(query: str) -> str:
+    """The form in which two queries count as duplicates: case, spacing and punctuation are ignored."""
+    folded = unicodedata.normalize("NFKC", query).casefold()
+    return " ".join(re.findall(r"\w+", folded) or folded.split())
