@@ -1,14 +1,65 @@
 """Settings for reading a data set and splitting its queries."""
 
-from typing import Literal
+import codecs
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from ltr_assets.config.section import Section
 
 
 class DataSettings(Section):
-    """Where the tables are and how to read them."""
+    """Where the tables are and how to read them. A file is a path or a pattern, from the data set's folder."""
+
+    documents: str | None = None
+    """The documents' file, where its name does not say so."""
+    queries: str | None = None
+    """The queries' file, or TREC topics."""
+    judgments: str | None = None
+    """The file with the grades: judgments, qrels, a RankLib list or one flat table."""
+    candidates: str | None = None
+    """The candidates' file, or a TREC run."""
+    features: str | None = None
+    """A ready feature table, in place of text."""
+    clicks: str | None = None
+    """A click log, in place of judgments: impressions or UBI events."""
+    document_vectors: str | None = None
+    """Your own document vectors: `.npy` row for row, or a table of `doc_id` and `vector`."""
+    query_vectors: str | None = None
+    """Your own query vectors, in the same form."""
+    columns: dict[str, str] = {}
+    """Your names for columns, such as `doc_id = "sku"`; `judgments.doc_id = "item"` holds for one table."""
+    kinds: dict[str, Literal["text", "category", "number", "date", "ignore"]] = {}
+    """The kind of a further column, where the inferred one is wrong: text, category, number, date or ignore."""
+    encoding: str = "utf-8-sig"
+    """Encoding of text files, such as `cp1252` or `utf-16`. The default is UTF-8, with or without its mark."""
+    decimal: Literal["auto", ".", ","] = "auto"
+    """The decimal mark. `auto` refuses a column that could be read either way, such as 1,234."""
+    date_order: Literal["auto", "day-first", "month-first"] = "auto"
+    """How to read 01/02/2024. `auto` refuses a column that could be read either way."""
+    fold: int = Field(1, ge=1, le=5)
+    """For LETOR's parts S1 to S5: fold 1 trains on S1 to S3, validates on S4 and tests on S5."""
+    max_gigabytes: float = Field(8, gt=0)
+    """The most that one file may hold, once decompressed."""
+
+    @field_validator("columns", mode="before")
+    @classmethod
+    def _dotted(cls, columns: Any) -> Any:
+        """TOML reads `judgments.doc_id` as a table within a table."""
+        if not isinstance(columns, dict):
+            return columns
+        flat = {name: value for name, value in columns.items() if not isinstance(value, dict)}
+        tables = {name: value for name, value in columns.items() if isinstance(value, dict)}
+        return flat | {f"{table}.{name}": value for table, names in tables.items() for name, value in names.items()}
+
+    @field_validator("encoding")
+    @classmethod
+    def _known(cls, encoding: str) -> str:
+        try:
+            b"    ".decode(encoding, "ignore")
+        except LookupError:
+            raise ValueError("Name an encoding that Python knows, such as cp1252 or utf-16") from None
+        return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
 
 
 class SyntheticSettings(Section):
