@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -66,7 +67,7 @@ class OnnxModel:
         options.log_severity_level = 3
         self._session = onnxruntime.InferenceSession(folder / GRAPH_FILE, options, ["CPUExecutionProvider"])
         self._takes_types = len(self._session.get_inputs()) > 1
-        self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
+        self._tokenizer: Any = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
         self._most_tokens = self._tokenizer.truncation["max_length"]
         self._dimension = manifest.dimension
 
