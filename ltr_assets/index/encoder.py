@@ -9,7 +9,7 @@ import numpy as np
 
 from ltr_assets.config.encoder import EncoderSettings
 from ltr_assets.index.encoder_cache import copy_model
-from ltr_assets.index.encoder_runtime import WEIGHTS_FOLDER, Manifest, OnnxModel, well_formed
+from ltr_assets.index.encoder_runtime import Manifest, OnnxModel, load_torch_model, well_formed
 
 Kind = Literal["query", "document"]
 
@@ -47,12 +47,8 @@ class OnnxEncoder:
 
 class TorchEncoder:
     def __init__(self, folder: Path, manifest: Manifest) -> None:
-        from sentence_transformers import SentenceTransformer
-        from transformers.utils.logging import disable_progress_bar
-
-        disable_progress_bar()
         self.identity, self.engine, self.dimension = manifest.identity, manifest.engine, manifest.dimension
-        self._model = SentenceTransformer(str(folder / WEIGHTS_FOLDER), local_files_only=True)
+        self._model = load_torch_model("SentenceTransformer", folder)
         # Each call sets padding and truncation on the one tokenizer.
         self._lock = threading.Lock()
 

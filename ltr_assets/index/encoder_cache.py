@@ -9,12 +9,13 @@ from typing import Literal
 
 from ltr_assets.config.encoder import EncoderSettings
 from ltr_assets.errors import InputError, LtrError
-from ltr_assets.files import digest, file_digest, written_aside
+from ltr_assets.files import PARTIAL_PREFIX, digest, file_digest, written_aside
+from ltr_assets.index.encoder_runtime import MANIFEST_FILE, Manifest
 
 Task = Literal["embedding", "reranking"]
 
 # Raise this whenever an export would come out differently.
-EXPORT_FORMAT = 1
+EXPORT_FORMAT = 2
 
 
 def copy_model(task: Task, settings: EncoderSettings, folder: Path) -> None:
@@ -22,28 +23,48 @@ def copy_model(task: Task, settings: EncoderSettings, folder: Path) -> None:
     from filelock import FileLock
     from platformdirs import user_cache_path
 
-    if settings.engine == "auto" and _has_gpu():
-        settings = settings.model_copy(update={"engine": "sentence-transformers"})
+    needs_onnx = settings.engine == "onnx"
+    if settings.engine == "auto":
+        settings = settings.model_copy(update={"engine": "sentence-transformers" if _has_gpu() else "onnx"})
     local = Path(settings.model).expanduser()
-    is_local = bool(settings.model) and local.is_dir()
+    is_local = local.is_dir()
     if is_local:
         settings = settings.model_copy(update={"model": str(local.resolve())})
-    key = digest(EXPORT_FORMAT, task, settings.model_dump(), folder_digest(local) if is_local else None)
+    key = digest(EXPORT_FORMAT, task, settings.model_dump(), _folder_digest(local) if is_local else None)
     prepared = Path(os.environ.get("LTR_CACHE") or user_cache_path("ltr-assets")) / "models" / key
-    if not prepared.is_dir():
+    if not _is_intact(prepared):
         prepared.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(prepared.with_suffix(".lock")):
-            if not prepared.is_dir():
+            if not _is_intact(prepared):
+                for leftover in (prepared, *prepared.parent.glob(f"{PARTIAL_PREFIX}*-{key}")):
+                    shutil.rmtree(leftover, ignore_errors=True)
                 with written_aside(prepared) as partial:
                     _export(task, settings, partial)
+    manifest = Manifest.read(prepared)
+    if needs_onnx and not manifest.precision:
+        raise InputError(f'The model {settings.model!r} was {manifest.note}. Set encoder.engine to "auto".')
     shutil.copytree(prepared, folder, dirs_exist_ok=True)
 
 
-def folder_digest(folder: Path) -> str:
-    """A name for the content of a model's folder, leaving out hidden files such as git's."""
-    names = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    shown = [name for name in names if not any(part.startswith(".") for part in name.parts)]
-    return digest([(name.as_posix(), file_digest(folder / name)) for name in shown])
+def model_identity(folder: Path, manifest: Manifest) -> str:
+    """A name for everything that decides a prepared model's output."""
+    return digest(_folder_digest(folder), manifest.prompts)
+
+
+def _is_intact(prepared: Path) -> bool:
+    """Cache cleaners delete single files, and a bundle would checksum whatever it was given."""
+    try:
+        manifest = Manifest.read(prepared)
+    except (FileNotFoundError, ValueError):
+        return False
+    return manifest.identity == model_identity(prepared, manifest)
+
+
+def _folder_digest(folder: Path) -> str:
+    """A name for the content of a model's folder, leaving out our manifest and hidden files such as git's."""
+    names = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+    counted = [name for name in names if name != MANIFEST_FILE and "/." not in f"/{name}"]
+    return digest([(name, file_digest(folder / name)) for name in counted])
 
 
 def _has_gpu() -> bool:
@@ -58,8 +79,20 @@ def _has_gpu() -> bool:
 def _export(task: Task, settings: EncoderSettings, folder: Path) -> None:
     """In a process of its own, which takes torch's memory, thread pools and warnings with it."""
     folder.mkdir()
-    command = [sys.executable, "-m", "ltr_assets.index.encoder_export", task, settings.model_dump_json(), str(folder)]
-    result = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace", check=False)
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        "ltr_assets.index.encoder_export",
+        task,
+        settings.model_dump_json(),
+        str(folder),
+    ]
+    # The child imports what this process does, and nothing that happens to lie in the current folder.
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONIOENCODING": "utf-8"}
+    result = subprocess.run(
+        command, env=environment, capture_output=True, encoding="utf-8", errors="replace", check=False
+    )
     if result.returncode:
         reason = result.stderr.strip().rpartition("\n")[2]
         if result.returncode == InputError.exit_code:

@@ -3,18 +3,19 @@
 import sys
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import NoReturn
 
-import numpy as np
+import onnx
 import torch
-from onnxruntime.quantization import quantize_dynamic
-from sentence_transformers import SentenceTransformer
 from tokenizers import Tokenizer
 
 from ltr_assets.config.encoder import EncoderSettings
 from ltr_assets.errors import InputError
-from ltr_assets.files import digest, write_json
-from ltr_assets.index.encoder_cache import folder_digest
+from ltr_assets.files import write_json
+from ltr_assets.index.encoder_cache import model_identity
+from ltr_assets.index.encoder_fusion import simplify_attention
+from ltr_assets.index.encoder_probes import CALIBRATION_TEXTS, PROBE_QUERY
+from ltr_assets.index.encoder_quantize import quantize
 from ltr_assets.index.encoder_runtime import (
     GRAPH_FILE,
     MANIFEST_FILE,
@@ -23,68 +24,89 @@ from ltr_assets.index.encoder_runtime import (
     Manifest,
     OnnxModel,
 )
+from ltr_assets.index.encoder_tasks import TASKS, Exportable
 
-PROBES = [
-    "visa",
-    "How long can I stay in Japan?",
-    " Größe, 東京 and 42% ",
-    "Trains leave the old station hourly. " * 90,
-]
-
-
-class Unpadded(torch.nn.Module):
-    def __init__(self, model: Any) -> None:
-        super().__init__()
-        self.model = model
-
-    def forward(self, input_ids: Any) -> Any:
-        vector = self.model({"input_ids": input_ids, "modality": "text"})["sentence_embedding"]
-        return torch.nn.functional.normalize(vector[:, : self.model.truncate_dim])
+# The first with attention as one operator.
+OPSET = 23
+LEAST_FP32_AGREEMENT = 0.9999
+LEAST_INT8_AGREEMENT = 0.98
 
 
-def export_onnx(model: Any, settings: EncoderSettings, manifest: Manifest, folder: Path) -> Manifest:
-    tokenizer = Tokenizer.from_str(model.tokenizer.backend_tokenizer.to_str())
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(model.max_seq_length, direction=model.tokenizer.truncation_side)
-    tokenizer.save(str(folder / TOKENIZER_FILE), pretty=False)
-    example = torch.tensor([tokenizer.encode(PROBES[1]).ids])
-    program = torch.onnx.export(
-        Unpadded(model).eval(), (example,), dynamic_shapes=({1: torch.export.Dim.DYNAMIC},), input_names=["input_ids"]
-    )
-    program.save(folder / GRAPH_FILE)
-    if settings.precision == "int8":
-        graph = program.model_proto
-        del graph.graph.value_info[:]
-        quantize_dynamic(graph, folder / GRAPH_FILE, per_channel=True, op_types_to_quantize=["MatMul"])
-    prompts = {kind: model.prompts.get(kind) or "" for kind in ("query", "document")}
-    manifest = replace(manifest, precision=settings.precision, prompts=prompts)
-    vectors = OnnxModel(folder, manifest).run(PROBES, prompt=prompts["query"])
-    least = float(np.sum(vectors * model.encode_query(PROBES, normalize_embeddings=True), axis=1).min())
-    if least < 0.95:
-        raise ValueError("the export does not match")
-    return replace(manifest, least_agreement=least)
-
-
-def main(task: str, settings: EncoderSettings, folder: Path) -> None:
+def prepare(task: str, settings: EncoderSettings, folder: Path) -> None:
     try:
-        model = SentenceTransformer(settings.model, device="cpu")
+        source = TASKS[task](settings.model)
     except (OSError, ValueError) as error:
-        print(f"Cannot load the model {settings.model!r}: {' '.join(str(error).split())}", file=sys.stderr)
-        sys.exit(InputError.exit_code)
-    manifest = Manifest(settings.model, len(model.encode_query(PROBES[0])))
+        _refuse(
+            f"Cannot load the {task} model {settings.model!r}: {_summary(error)}. Name a sentence-transformers model "
+            "on the Hugging Face Hub, which needs the network once, or a folder that holds one."
+        )
+    manifest = Manifest(settings.model, dimension=source.expected.shape[1], prompts=source.prompts)
     if settings.engine != "sentence-transformers":
         try:
-            manifest = export_onnx(model, settings, manifest, folder)
-        except Exception:
-            if settings.engine == "onnx":
-                raise
+            manifest = _export(source, replace(manifest, precision=settings.precision), folder)
+        except (OSError, MemoryError):
+            # These say nothing about the model, so they must not be remembered as its failure.
+            raise
+        except Exception as error:
+            manifest = replace(manifest, note=f"not exported: {_summary(error)}")
             for file in folder.iterdir():
                 file.unlink()
     if not manifest.precision:
-        model.save(str(folder / WEIGHTS_FOLDER), create_model_card=False)
-    manifest = replace(manifest, identity=digest(folder_digest(folder), manifest.prompts))
-    write_json(folder / MANIFEST_FILE, asdict(manifest))
+        source.model.save(str(folder / WEIGHTS_FOLDER), create_model_card=False)
+    write_json(folder / MANIFEST_FILE, asdict(replace(manifest, identity=model_identity(folder, manifest))))
+
+
+def _export(source: Exportable, manifest: Manifest, folder: Path) -> Manifest:
+    tokenizer = Tokenizer.from_str(source.model.tokenizer.backend_tokenizer.to_str())
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(source.model.max_seq_length, direction=source.model.tokenizer.truncation_side)
+    tokenizer.save(str(folder / TOKENIZER_FILE), pretty=False)
+
+    graph = _trace(source, tokenizer)
+    onnx.save(graph, folder / GRAPH_FILE)
+    exact = OnnxModel(folder, manifest)
+    exact_agreement = source.agreement(exact)
+    if not exact_agreement >= LEAST_FP32_AGREEMENT:
+        raise ValueError("the graph does not match the model")
+    if manifest.precision == "fp32":
+        return replace(manifest, least_agreement=exact_agreement)
+
+    exact_file = (folder / GRAPH_FILE).rename(folder / "fp32.onnx")
+    prompts = set(source.prompts.values()) or {""}
+    quantize(
+        graph, [exact.tokenize(source.query, prompt + text) for prompt in sorted(prompts) for text in CALIBRATION_TEXTS]
+    )
+    onnx.save(graph, folder / GRAPH_FILE)
+    agreement = source.agreement(OnnxModel(folder, manifest))
+    if agreement >= LEAST_INT8_AGREEMENT:
+        exact_file.unlink()
+        return replace(manifest, least_agreement=agreement)
+    exact_file.replace(folder / GRAPH_FILE)
+    return replace(manifest, precision="fp32", least_agreement=exact_agreement, note="int8 is too lossy for this model")
+
+
+def _trace(source: Exportable, tokenizer: Tokenizer) -> onnx.ModelProto:
+    names = source.input_names()
+    tokens = tokenizer.encode(PROBE_QUERY, source.query)
+    example = (torch.tensor([tokens.ids]), torch.tensor([tokens.type_ids]))[: len(names)]
+    lengths = [{1: torch.export.Dim.DYNAMIC}] * len(names)
+    program = torch.onnx.export(source.eval(), example, input_names=names, dynamic_shapes=lengths, opset_version=OPSET)
+    simplify_attention(program.model)
+    graph: onnx.ModelProto = program.model_proto
+    # Stack traces would carry this machine's paths into every bundle.
+    for part in (graph.graph, *graph.graph.node):
+        part.ClearField("metadata_props")
+    return graph
+
+
+def _summary(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0].rstrip(".")[:200] or type(error).__name__
+
+
+def _refuse(message: str) -> NoReturn:
+    print(f"\n{message}", file=sys.stderr)
+    sys.exit(InputError.exit_code)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], EncoderSettings.model_validate_json(sys.argv[2]), Path(sys.argv[3]))
+    prepare(sys.argv[1], EncoderSettings.model_validate_json(sys.argv[2]), Path(sys.argv[3]))

@@ -1,4 +1,4 @@
-"""Running an exported model. Imports nothing heavier than ONNX Runtime and the tokenizer."""
+"""Running a prepared model. An exported one imports nothing heavier than ONNX Runtime and the tokenizer."""
 
 import os
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ltr_assets.errors import LtrError
 from ltr_assets.files import read_json
 
 MANIFEST_FILE = "encoder.json"
@@ -16,7 +17,9 @@ GRAPH_FILE = "model.onnx"
 TOKENIZER_FILE = "tokenizer.json"
 WEIGHTS_FOLDER = "sentence-transformers"
 
-TEXTS_PER_TASK = 16
+# On a CPU this fused kernel takes several times as long as the two that it replaces.
+SLOWER_FUSIONS = {"SkipLayerNormFusion"}
+MOST_TEXTS_PER_TASK = 16
 # Far above what a token spans in any script, so that the part of a text that is cut is rarely needed.
 CHARACTERS_PER_TOKEN = 12
 
@@ -51,6 +54,16 @@ def well_formed(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
+def load_torch_model(class_name: str, folder: Path) -> Any:
+    try:
+        import sentence_transformers
+        from transformers.utils.logging import disable_progress_bar
+    except ModuleNotFoundError as error:
+        raise LtrError(f"The model in {folder} runs on torch: pip install sentence-transformers") from error
+    disable_progress_bar()
+    return getattr(sentence_transformers, class_name)(str(folder / WEIGHTS_FOLDER), local_files_only=True)
+
+
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -65,10 +78,13 @@ class OnnxModel:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
-        self._session = onnxruntime.InferenceSession(folder / GRAPH_FILE, options, ["CPUExecutionProvider"])
+        self._session = onnxruntime.InferenceSession(
+            folder / GRAPH_FILE, options, ["CPUExecutionProvider"], disabled_optimizers=SLOWER_FUSIONS
+        )
         self._takes_types = len(self._session.get_inputs()) > 1
         self._tokenizer: Any = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
-        self._most_tokens = self._tokenizer.truncation["max_length"]
+        truncation: Any = self._tokenizer.truncation
+        self._most_tokens, self._keeps_start = truncation["max_length"], truncation["direction"] == "right"
         self._dimension = manifest.dimension
 
     def run(self, texts: Sequence[str], *, prompt: str = "", query: str | None = None) -> np.ndarray:
@@ -76,23 +92,27 @@ class OnnxModel:
         texts = list(texts)
         rows = np.empty((len(texts), self._dimension), dtype=np.float32)
 
-        def fill(start: int) -> None:
-            for row, text in enumerate(texts[start : start + TEXTS_PER_TASK], start):
-                rows[row] = self._session.run(None, self._tokenize(query, prompt + text))[0]
+        def fill(places: range) -> None:
+            for place in places:
+                rows[place] = self._session.run(None, self.tokenize(query, prompt + texts[place]))[0]
 
-        starts = range(0, len(texts), TEXTS_PER_TASK)
-        if len(starts) <= 1:
-            fill(0)
+        everything = range(len(texts))
+        if len(texts) <= 1:
+            fill(everything)
         else:
-            with ThreadPoolExecutor(usable_cores()) as pool:
-                list(pool.map(fill, starts))
+            cores = usable_cores()
+            step = min(MOST_TEXTS_PER_TASK, 1 + len(texts) // (8 * cores))
+            with ThreadPoolExecutor(cores) as pool:
+                list(pool.map(fill, (everything[start : start + step] for start in everything[::step])))
         return rows
 
-    def _tokenize(self, query: str | None, text: str) -> dict[str, np.ndarray]:
+    def tokenize(self, query: str | None, text: str) -> dict[str, np.ndarray]:
+        """The graph's inputs. Of a long text, little more is read than fits the model."""
         parts = [text] if query is None else [query, text]
         characters = self._most_tokens * CHARACTERS_PER_TOKEN
         while True:
-            tokens = self._tokenizer.encode(*(well_formed(part[:characters]) for part in parts))
+            kept = slice(characters) if self._keeps_start else slice(-characters, None)
+            tokens = self._tokenizer.encode(*(well_formed(part[kept]) for part in parts))
             if len(tokens) >= self._most_tokens or max(map(len, parts)) <= characters:
                 break
             characters *= 4
