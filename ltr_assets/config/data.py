@@ -1,7 +1,7 @@
 """Settings for reading a data set and splitting its queries."""
 
 import codecs
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
@@ -39,6 +39,12 @@ class DataSettings(Section):
     """How to read 01/02/2024. `auto` refuses a column that could be read either way."""
     fold: int = Field(1, ge=1, le=5)
     """For LETOR's parts S1 to S5: fold 1 trains on S1 to S3, validates on S4 and tests on S5."""
+    skip_ungraded: bool = False
+    """Take an empty grade as not judged yet, rather than as an error."""
+    examination: list[Annotated[float, Field(gt=0)]] = []
+    """For clicks: how often each position is looked at, from the top. By default it is estimated from the log."""
+    conversion_weight: float = Field(2, ge=0, le=100)
+    """For clicks: how many further clicks a conversion is worth."""
     max_gigabytes: float = Field(8, gt=0)
     """The most that one file may hold, once decompressed."""
 

@@ -1,12 +1,13 @@
 """The names that other tools give to our columns."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
 from ltr_assets.errors import InputError, suggest
-from ltr_assets.sources.reading import Reading
+from ltr_assets.sources.reading import MAX_COLUMNS, Reading
 
 # In order of preference. Case, spaces and punctuation do not count.
 _DOC_ID = (
@@ -48,10 +49,11 @@ ALIASES: dict[str, dict[str, tuple[str, ...]]] = {
         "title": _TITLE,
         "text": (*_TEXT, "document"),
         "rank": _RANK,
-        "score": ("score", "engine_score"),
+        "score": ("score",),
+        "engine_score": ("engine_score",),
         "split": _SPLIT,
     },
-    "candidates": _PAIR | {"rank": _RANK, "score": ("score", "engine_score")},
+    "candidates": _PAIR | {"rank": _RANK, "score": ("score", "engine_score"), "title": _TITLE, "text": _TEXT},
     "features": _PAIR | {"relevance": _GRADE, "rank": ("rank", "engine_rank"), "split": _SPLIT},
     "clicks": _PAIR
     | {
@@ -87,7 +89,9 @@ def _plain_aliases(role: str) -> set[str]:
 def our_names(header: Sequence[str], role: str, path: Path, reading: Reading) -> list[str]:
     """The header with our name for each column that we know. Others keep theirs, in lower case if all in capitals."""
     names = [name.strip().lower() if name.isupper() else name.strip() for name in header]
-    if repeated := [name for number, name in enumerate(names) if name and name in names[:number]]:
+    if len(names) > MAX_COLUMNS:
+        raise InputError(f"{path} has more than {MAX_COLUMNS:,} columns. Keep those that matter.")
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"{path}: two columns are named {repeated[0]!r}. Rename or remove one.")
     mapped = _mapping(role, reading)
     free = {plain(name): number for number, name in reversed(list(enumerate(names)))}
@@ -104,11 +108,12 @@ def our_names(header: Sequence[str], role: str, path: Path, reading: Reading) ->
     return names
 
 
-def missing_column(wanted: Sequence[str], columns: Sequence[str], path: Path) -> str:
+def missing_column(lacking: Sequence[Sequence[str]], columns: Sequence[str], path: Path) -> str:
+    wanted = ", and no ".join(" or ".join(map(repr, names)) for names in lacking)
     has = ", ".join(columns[:_SHOWN_COLUMNS]) + (", ..." if len(columns) > _SHOWN_COLUMNS else "")
     return (
-        f"{path} has no column {' or '.join(map(repr, wanted))}; it has: {has[:300]}. "
-        f'Rename yours, or write {wanted[0]} = "your column" under [data.columns] in ltr.toml.'
+        f"{path} has no column {wanted}; it has: {has[:300]}. "
+        f'Rename yours, or write {lacking[0][0]} = "your column" under [data.columns] in ltr.toml.'
     )
 
 
@@ -120,4 +125,5 @@ def _mapping(role: str, reading: Reading) -> dict[str, str]:
         hint = suggest(unknown[0], [name for name in known if ("." in name) == ("." in unknown[0])])
         raise InputError(f"data.columns: {unknown[0]!r} is not one of our columns; ours goes on the left. {hint}")
     general = {ours: theirs for ours, theirs in columns.items() if "." not in ours}
+    general = {ours: theirs for ours, theirs in general.items() if ours in ALIASES[role]}
     return general | {ours.partition(".")[2]: theirs for ours, theirs in columns.items() if ours.startswith(f"{role}.")}

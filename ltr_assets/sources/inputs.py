@@ -23,7 +23,7 @@ SPLIT_NAMES = {"train": "train", "training": "train", "test": "test", "testing":
 )
 _DATA_SUFFIXES = {
     *("", ".csv", ".tsv", ".txt", ".dat", ".jsonl", ".ndjson", ".json", ".parquet", ".xlsx", ".npy", ".xml"),
-    *(".qrels", ".run", ".trec", ".topics", ".letor", ".svm", ".svmlight", ".libsvm", ".rel_level"),
+    *(".qrels", ".run", ".trec", ".topics", ".letor", ".svm", ".svmlight", ".libsvm"),
     *(f".{name}" for name in SPLIT_NAMES),
 }
 _NOT_DATA = {"readme", "license", "licence", "notice", "makefile", "requirements", "constraints", "source"}

@@ -15,6 +15,8 @@ from ltr_assets.config import Settings
 from ltr_assets.errors import InputError
 from ltr_assets.schema import Finding
 
+MAX_COLUMNS = 10_000
+
 _LINES_A_FILE = 2**40
 _EXAMPLES = 3
 _BLOCK = 2**24
@@ -35,8 +37,10 @@ class Reading:
         self.settings = settings
         self.findings: list[Finding] = []
         self.notes: dict[str, Any] = {}
-        self.renamed: dict[str, str] = {}
-        self.semicolons: set[Path] = set()
+        self.renamed: dict[str, str] = {}  # `table.column` to the user's name for it
+        self.semicolons: set[Path] = set()  # where 1.234 may be a thousand and more
+        self.sparse: set[Path] = set()  # where a feature that is not written is 0
+        self.counted_by_row: set[Path] = set()
         self._files: list[Path] = []
 
     def index(self, path: Path, lines: ArrayLike) -> pd.Index:
@@ -48,7 +52,7 @@ class Reading:
         return self._files[row // _LINES_A_FILE]
 
     def line(self, row: int) -> str:
-        unit = "row" if self.file(row).suffix.lower() in (".parquet", ".xlsx", ".npy") else "line"
+        unit = "row" if self.file(row) in self.counted_by_row else "line"
         return f"{unit} {row % _LINES_A_FILE}"
 
     def where(self, row: int) -> str:
@@ -60,6 +64,14 @@ class Reading:
 
     def warn(self, check: str, values: pd.Series, problem: str, outcome: str) -> None:
         self._record(check, "warning", values, problem, outcome)
+
+    def note(self, check: str, message: str) -> None:
+        """A warning about a whole file."""
+        self.findings.append(Finding(check, "warning", message))
+
+    @property
+    def failed(self) -> bool:
+        return any(finding.severity == "error" for finding in self.findings)
 
     def _record(
         self, check: str, severity: Literal["error", "warning"], values: pd.Series, problem: str, remedy: str
@@ -84,11 +96,13 @@ class Reading:
         """Keep an unreadable file's error and go on, so that all problems are listed at once."""
         try:
             yield
+        except InvalidData:
+            raise
         except InputError as error:
             self.findings.append(Finding("files_readable", "error", str(error)))
 
     def raise_errors(self) -> None:
-        if errors := [finding.message for finding in self.findings if finding.severity == "error"]:
+        if errors := list(dict.fromkeys(finding.message for finding in self.findings if finding.severity == "error")):
             listed = errors[0] if len(errors) == 1 else "\n- ".join([f"{len(errors)} problems:", *errors])
             raise InvalidData(listed, tuple(self.findings))
 
@@ -121,6 +135,8 @@ class Reading:
                 f"{path}, line {line}: {error.object[error.start : error.end]!r} is not {error.encoding} text. "
                 'Save the file as UTF-8, or name its encoding, such as data.encoding = "cp1252" or "utf-16".'
             ) from None
+        if "\0" in text[:1000]:
+            raise InputError(f'{path} is not text. Save it as CSV in UTF-8, or set data.encoding = "utf-16" if it is.')
         return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 

@@ -70,7 +70,7 @@ def _documents(rng: np.random.Generator) -> pd.DataFrame:
     thing, need = np.arange(count) // _DOCUMENTS_A_THING, np.arange(count) % len(_NEEDS)
     quality, day = rng.random(count), rng.integers(_DAYS, size=count)
 
-    def heading(need: int, thing: int) -> str:
+    def heading(need: np.integer, thing: np.integer) -> str:
         return str(rng.choice(_NEEDS[need][1])).format(_THINGS[thing])
 
     strays = zip(rng.integers(len(_NEEDS), size=count), thing, strict=True)

@@ -41,7 +41,8 @@ def clean_split(column: pd.Series, reading: Reading) -> pd.Series:
 
 def clean_grades(column: pd.Series, reading: Reading) -> pd.Series:
     grades = as_numbers(column, reading, "Write each grade as a number, such as 0 to 3.")
-    reading.error("values_valid", column[grades.isna()], "the grade is empty", "Fill it in, or remove the row.")
+    remedy = "Fill it in, or set data.skip_ungraded = true if such rows are not judged yet."
+    reading.error("values_valid", column[grades.isna()], "the grade is empty", remedy)
     reading.warn("values_valid", grades[grades < 0], "a grade is negative", "It counts as 0.")
     if reading.settings.labels.gain == "exponential":
         reading.error(
@@ -54,6 +55,10 @@ def clean_grades(column: pd.Series, reading: Reading) -> pd.Series:
 
 
 def clean_judgments(frame: pd.DataFrame, reading: Reading) -> pd.DataFrame:
+    if reading.settings.data.skip_ungraded:
+        blank = as_text(frame["relevance"]).isna()
+        reading.warn("values_valid", frame["relevance"][blank], "the grade is empty", "The pair counts as not judged.")
+        frame = frame[~blank]
     judgments = with_ids(frame[PAIR].assign(relevance=clean_grades(frame["relevance"], reading)), PAIR, reading)
     pair = pair_codes(judgments)
     again = pair.duplicated()
@@ -118,7 +123,7 @@ def _typed_columns(frame: pd.DataFrame, texts: tuple[str, ...], reading: Reading
         elif name in ("date", "authority"):
             if (values := (as_dates if name == "date" else as_numbers)(column, reading)).notna().any():
                 columns[name] = values
-        elif (further := typed(column, reading)) is not None:
+        elif name != "vector" and (further := typed(column, reading)) is not None:
             columns[name] = further
         if name in columns and columns[name].dtype == "str":
             long = columns[name][columns[name].str.len() > MAX_FIELD_CHARS]

@@ -86,9 +86,12 @@ def typed(column: pd.Series, reading: Reading) -> pd.Series | None:
 
 
 def infer_kind(column: pd.Series) -> ColumnKind | None:
+    """None for a column that is empty, or holds vectors."""
+    if column.dtype == object and column.map(lambda cell: isinstance(cell, np.ndarray)).any():
+        return None
     if pd.api.types.is_datetime64_any_dtype(column):
         return "date"
-    is_id = str(column.name).lower().endswith(("_id", " id"))
+    is_id = f"_{column.name}".lower().endswith(("_id", " id"))
     if pd.api.types.is_numeric_dtype(column) and not is_id:
         return "number" if column.notna().any() else None
     filled = _filled(as_text(column).dropna().iloc[:: max(1, len(column) // _SAMPLE)])
@@ -114,7 +117,7 @@ def _with_decimal_point(text: pd.Series, reading: Reading) -> pd.Series:
     text = text.replace(_TRUTH).str.replace("−", "-").str.replace(r"^\((.*)\)$", r"-\1", regex=True)
     text = text.str.replace(r"\s?[$€£]\s?", "", regex=True)
     text = text.str.replace(r"[' \xa0\x{202f}](\d{3})", r"\1", regex=True)
-    mark = reading.settings.data.decimal
+    mark: str = reading.settings.data.decimal
     if mark == "auto":
         mark = _decimal_mark(text, reading)
     thousands = "." if mark == "," else ","

@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ from ltr_assets.sources.reading import Reading
 HEADER_LINES = 30
 _DELIMITERS = ",;\t|"
 _ROWS_AT_ONCE = 20_000
-_HEADERLESS = {
+_HEADERLESS: dict[str, list[tuple[str, ...]]] = {
     "documents": [("doc_id", "text"), ("doc_id", "url", "title", "text")],
     "queries": [("query_id", "query")],
     "candidates": [("query_id", "doc_id", "rank"), ("query_id", "doc_id", "query", "text")],
@@ -102,7 +103,7 @@ def _rows(
     body: str, width: int, delimiter: str, first: int, path: Path, *, quoted: bool
 ) -> Iterator[tuple[int, list[str]]]:
     lines = io.TextIOWrapper(io.BytesIO(body.encode()), encoding="utf-8")
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     reader = csv.reader(lines, delimiter=delimiter, quoting=quoting, strict=True, skipinitialspace=True)
     line = first
     try:

@@ -1,0 +1,1 @@
+"""Click logs to judgments, corrected for position bias."""

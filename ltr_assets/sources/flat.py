@@ -1,0 +1,108 @@
+"""Documents and queries out of a table that has one row for each pair."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ltr_assets.schema import ENGINE_SCORE, normalise_query
+from ltr_assets.sources.columns import our_names, plain
+from ltr_assets.sources.reading import Reading
+from ltr_assets.sources.tables import clean_split
+from ltr_assets.sources.values import as_text, infer_kind
+
+PAIR_COLUMNS = (
+    *("query_id", "query", "doc_id", "relevance", "split", "rank", "score", ENGINE_SCORE),
+    *("search_id", "position", "clicked", "converted"),
+)
+# These are about the judging, and would give the grade away. The first three are Quepid's.
+_ABOUT_JUDGING = {
+    *("teamname", "casename", "caseid", "judge", "rater", "annotator", "assessor", "user", "comment", "comments"),
+    *("note", "notes", "reason", "explanation", "confidence", "iteration"),
+}
+
+
+def text_columns(rows: pd.DataFrame) -> list[str]:
+    """In a feature table, `title` or `body` may be a number."""
+    return [name for name in ("title", "text") if name in rows and infer_kind(rows[name]) in ("text", "category")]
+
+
+def with_query_ids(rows: pd.DataFrame, known: pd.DataFrame | None) -> pd.DataFrame:
+    """Rows that name their query by its text get the id of that text in `known`, or else the text as the id."""
+    if "query_id" in rows:
+        return rows
+    if known is None:
+        return rows.assign(query_id=rows["query"])
+    pairs = known[["query", "query_id"]].dropna().drop_duplicates("query")
+    exact = dict(zip(pairs["query"], pairs["query_id"], strict=True))
+    alike = {normalise_query(query): query_id for query, query_id in reversed(exact.items())}
+    ids = {text: exact.get(text) or alike.get(normalise_query(text), text) for text in rows["query"].dropna().unique()}
+    return rows.assign(query_id=rows["query"].map(ids).astype("str"))
+
+
+def ids_from_content(content: pd.DataFrame) -> pd.Series:
+    """An id that owes nothing to a row's position, or to the order of the columns."""
+    hashes = pd.util.hash_pandas_object(content[sorted(content.columns)], index=False).to_numpy()
+    return pa.array(hashes >> np.uint64(1)).cast(pa.large_string()).to_pandas().set_axis(content.index)
+
+
+def further_columns(rows: pd.DataFrame) -> list[str]:
+    taken = (*PAIR_COLUMNS, *text_columns(rows))
+    return [name for name in rows.columns if name not in taken and plain(name) not in _ABOUT_JUDGING]
+
+
+def same_within(rows: pd.DataFrame, key: str, name: str) -> bool:
+    column = rows[name].map(str) if rows[name].dtype == object else rows[name]
+    return bool(column.groupby(rows[key], sort=False).nunique().max() <= 1)
+
+
+def queries_of(rows: pd.DataFrame, columns: list[str], reading: Reading) -> pd.DataFrame:
+    """One row a query, with `columns`. Two texts under one id both stay, for validation to refuse."""
+    rows = rows[rows["query_id"].notna()]
+    texts = rows["query"] if "query" in rows else rows["query_id"]
+    # The text may stand in the first row of its query alone.
+    texts = texts.fillna(texts.groupby(rows["query_id"]).transform("first"))
+    queries = rows[["query_id"]].assign(query=texts).drop_duplicates()
+    return queries.join(_gathered(rows, "query_id", columns, "queries", reading), on="query_id")
+
+
+def documents_of(rows: pd.DataFrame, columns: list[str], reading: Reading) -> pd.DataFrame:
+    """One row a document, with its text and those of `columns` that describe the document."""
+    rows, texts = rows[rows["doc_id"].notna()], text_columns(rows)
+    top = rows.index[:1]
+    varying = [name for name in columns if not same_within(rows, "doc_id", name)]
+    if varying:
+        outcome = "They are not used. To rank by them in place of text, name the file in data.features."
+        reading.warn(
+            "documents_usable", pd.Series([", ".join(varying)], top), "columns differ for one document", outcome
+        )
+    columns = [name for name in columns if name not in varying]
+    if rows["doc_id"].is_unique and (unsure := [name for name in columns if infer_kind(rows[name])]):
+        outcome = 'If one depends on the query or the grade, set it to "ignore" under [data.kinds].'
+        problem = "no document occurs twice, so columns are taken on trust to describe the document"
+        reading.warn("documents_usable", pd.Series([", ".join(unsure)], top), problem, outcome)
+    for name in texts:
+        text = as_text(rows[name])
+        differs = text.notna() & (text != text.groupby(rows["doc_id"]).transform("first"))
+        reading.warn("rows_unique", rows["doc_id"][differs], f"a document has another {name}", "The first is used.")
+    documents = rows[["doc_id"]].drop_duplicates()
+    return documents.join(_gathered(rows, "doc_id", [*texts, *columns], "documents", reading), on="doc_id")
+
+
+def with_splits(queries: pd.DataFrame, rows: pd.DataFrame, reading: Reading) -> pd.DataFrame:
+    """The queries with the split that their rows give, unless they have their own."""
+    if "split" in queries or "split" not in rows:
+        return queries
+    splits = rows[["query_id"]].assign(split=clean_split(rows["split"], reading)).dropna().drop_duplicates()
+    again = splits["query_id"].duplicated()
+    remedy = "Keep all rows of a query in one split, and give different queries different ids."
+    reading.error("rows_unique", splits["query_id"][again], "a query is in a second split", remedy)
+    return queries.join(splits[~again].set_index("query_id"), on="query_id")
+
+
+def _gathered(rows: pd.DataFrame, key: str, columns: list[str], role: str, reading: Reading) -> pd.DataFrame:
+    """The first value that is not blank, of each column and id, under the names that `role` has."""
+    cells = {name: as_text(rows[name]) if rows[name].dtype == "str" else rows[name] for name in columns}
+    first = pd.DataFrame(cells, rows.index).groupby(rows[key], sort=False).first()
+    taken = [key, "query"] if role == "queries" else [key]
+    names = our_names([*taken, *columns], role, reading.file(rows.index[0]), reading) if len(rows) else taken + columns
+    return first.set_axis(names[len(taken) :], axis=1)

@@ -1,0 +1,64 @@
+"""JSON Lines, as BEIR and search engines write them, or one JSON array of objects."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ltr_assets.errors import InputError
+from ltr_assets.sources.formats import ubi
+from ltr_assets.sources.formats.typed_cells import from_values, to_frame
+from ltr_assets.sources.reading import MAX_COLUMNS, Reading
+
+
+def recognises(lines: list[str], role: str) -> bool:
+    return "".join("".join(lines)[:200].split()).startswith(("{", "[{", "[]"))
+
+
+def read(text: str, path: Path, role: str, reading: Reading) -> pd.DataFrame:
+    records = [(line, _fields(record, nested=role == "documents")) for line, record in _records(text, path, reading)]
+    if role == "clicks" and any("action_name" in record or "query_response_hit_ids" in record for _, record in records):
+        return ubi.events(records, path, reading)
+    names = list({name: None for _, record in records for name in record})
+    if len(names) > MAX_COLUMNS:
+        raise InputError(f"{path} has more than {MAX_COLUMNS:,} different keys. Write one object a row.")
+    reading.check_size(path, 8 * len(names) * len(records))
+    try:
+        columns = [from_values([record.get(name) for _, record in records]) for name in names]
+    except UnicodeEncodeError as error:
+        raise InputError(f"{path}: {error.object[:80]!a} holds half of a character. Correct that escape.") from None
+    return to_frame(names, columns, reading.index(path, [line for line, _ in records]))
+
+
+def _records(text: str, path: Path, reading: Reading) -> Iterator[tuple[int, dict[str, Any]]]:
+    whole = text.lstrip().startswith("[")
+    if whole:
+        reading.counted_by_row.add(path)
+    for number, line in enumerate([text] if whole else text.split("\n"), 1):
+        if not line or line.isspace():
+            continue
+        try:
+            value = json.loads(line)
+        except (ValueError, RecursionError) as error:
+            raise InputError(
+                f"{path}, line {number - 1 + getattr(error, 'lineno', 1)}: not valid JSON "
+                f"({getattr(error, 'msg', 'too long or too deep')}): {line[:80]!r}. Write one whole object a line."
+            ) from None
+        for row, record in enumerate(value if whole else [value], number):
+            if not isinstance(record, dict):
+                raise InputError(f"{path}, row {row}: {str(record)[:80]!r} is not an object. Write one object a row.")
+            yield row, record
+
+
+def _fields(record: dict[str, Any], *, nested: bool) -> dict[str, Any]:
+    """An engine's hit is unwrapped, and a document's `metadata.year` and the like become columns."""
+    if isinstance(source := record.get("_source"), dict):
+        record = source if {"id", "_id"} & set(source) else {"_id": record.get("_id"), **source}
+    if not nested:
+        return record
+    inner = {
+        f"{name}.{key}": value for name, part in record.items() if isinstance(part, dict) for key, value in part.items()
+    }
+    return {name: value for name, value in (record | inner).items() if not isinstance(value, dict)}

@@ -1,0 +1,58 @@
+"""A table from its files: required columns are present, and parts are joined."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from ltr_assets.errors import InputError
+from ltr_assets.sources.columns import missing_column
+from ltr_assets.sources.formats import read_table
+from ltr_assets.sources.inputs import split_of
+from ltr_assets.sources.reading import Reading
+from ltr_assets.sources.values import as_text
+
+_QUERY = ("query_id", "query")
+# Each entry lists columns of which one is needed.
+_REQUIRED = {
+    "documents": [("doc_id",), ("text", "title")],
+    "queries": [("query",)],
+    "judgments": [_QUERY, ("relevance",)],
+    "reviews": [_QUERY, ("doc_id",), ("relevance",)],
+    "candidates": [_QUERY, ("doc_id",)],
+    "features": [_QUERY],
+    "clicks": [_QUERY, ("doc_id",), ("position",), ("clicked", "ubi_action")],
+    "document_vectors": [("doc_id",)],
+    "query_vectors": [("query_id",)],
+}
+
+
+def load(paths: list[Path], role: str, reading: Reading) -> pd.DataFrame:
+    """The rows of all `paths`. A graded file whose name is a split's gives its rows that split."""
+    parts = [_part(path, role, reading) for path in paths]
+    if len(parts) == 1:
+        return parts[0]
+    columns = list(dict.fromkeys(name for part in parts for name in part))
+    for number, (path, part) in enumerate(zip(paths, parts, strict=True)):
+        lacking = [name for name in columns if name not in part and name != "split"]
+        if path in reading.sparse and all(name.startswith("feature_") for name in lacking):
+            parts[number] = part.reindex(columns=[*part, *lacking], fill_value=0.0)
+        elif lacking and role != "reviews":
+            other = next(other for other, frame in zip(paths, parts, strict=True) if lacking[0] in frame)
+            raise InputError(
+                f"{path} and {other.name} are both read as {role}, but only the second has {lacking[0]!r}. "
+                f"Give them the same columns, or name the one to read: data.{role} in ltr.toml."
+            )
+    return pd.concat(parts)
+
+
+def _part(path: Path, role: str, reading: Reading) -> pd.DataFrame:
+    frame = read_table(path, role, reading)
+    if lacking := [wanted for wanted in _REQUIRED[role] if not any(name in frame for name in wanted)]:
+        raise InputError(missing_column(lacking, list(frame.columns), path))
+    if role in ("judgments", "features") and "split" not in frame and (split := split_of(path, reading.settings)):
+        frame = pd.concat([frame, pd.Series(split, frame.index, name="split")], axis=1)
+    # Files of different formats may type their ids differently.
+    texts = {name: as_text(frame[name]) for name in (*_QUERY, "doc_id") if name in frame}
+    if role == "reviews":
+        texts = {name: text.str.replace(r"^'([=+\-@])", r"\1", regex=True) for name, text in texts.items()}
+    return frame.assign(**texts)
