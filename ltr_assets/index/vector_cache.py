@@ -25,10 +25,12 @@ class VectorCache:
 
     def vectors(self, texts: Sequence[str], kind: str, encode_chunks: EncodeChunks) -> tuple[np.ndarray, int]:
         """A vector for each text, and how many had to be encoded. With no texts the shape is (0, 0)."""
-        places: dict[str, int] = {}
-        rows = np.fromiter((places.setdefault(text, len(places)) for text in texts), np.intp, len(texts))
-        distinct = list(places)
-        keys = [_key(kind, text) for text in distinct]
+        key_of = {text: _key(kind, text) for text in texts}
+        # In key order a chunk touches a few neighbouring pages of the file, not one page for each text.
+        distinct = sorted(key_of, key=key_of.__getitem__)
+        keys = [key_of[text] for text in distinct]
+        places = {text: place for place, text in enumerate(distinct)}
+        rows = np.fromiter(map(places.__getitem__, texts), np.intp, len(texts))
         # A distinct text's vector goes to its first row, and is copied from there to the repeats.
         first_rows = np.unique(rows, return_index=True)[1]
         vectors = np.empty((0, 0), dtype=np.float32)

@@ -151,7 +151,7 @@ def test_pooling_prompts_and_length_limit_are_the_models_own(pooling, engine, tm
     assert encoder.encode([], "query").shape == (0, 64)
     assert {file.suffix for file in (tmp_path / "encoder").rglob("*")} <= {"", ".json", ".onnx", ".safetensors"}
     if engine.startswith("sentence-transformers"):
-        with pytest.raises(InputError, match='not exported: .* Set encoder.engine to "auto"'):
+        with pytest.raises(InputError, match=r'not exported: .* Set encoder.engine to "auto"'):
             prepared(tmp_path / "strict", model=model, precision="fp32", engine="onnx")
 
 
