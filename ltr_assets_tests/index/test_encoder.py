@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -113,6 +114,17 @@ def test_models_agree_with_sentence_transformers_on_real_text(model, real_data, 
     assert encoder.engine.startswith("ONNX Runtime")
     assert found.min() > 0.98
     assert found.mean() > 0.995
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("valgrind"), reason="Valgrind stands in for a processor without VNNI")
+def test_a_processor_without_vnni_gives_the_same_vector(folder, encoder):
+    script = (
+        "import pathlib, sys; from ltr_assets.index.encoder import load_encoder\n"
+        "print(*load_encoder(pathlib.Path(sys.argv[1])).encode(sys.argv[2:], 'query')[0])"
+    )
+    output = subprocess.check_output(["valgrind", "-q", "--tool=none", sys.executable, "-c", script, folder, TEXTS[0]])
+    assert np.array(output.split(), dtype=float) @ encoder.encode(TEXTS[:1], "query")[0] > 0.999
 
 
 def save_variant(folder, pooling):
