@@ -65,7 +65,7 @@ class Reranking(Exportable):
     def __init__(self, name: str) -> None:
         super().__init__()
         # sentence-transformers would give any other model a random scoring layer.
-        architectures = AutoConfig.from_pretrained(name).architectures or []
+        architectures = AutoConfig.from_pretrained(name, trust_remote_code=False).architectures or []
         if not any(each.endswith(("ForSequenceClassification", "ForCausalLM")) for each in architectures):
             raise ValueError("it is not a cross-encoder")
         self.model = CrossEncoder(name, device="cpu").float()
