@@ -11,7 +11,6 @@ from ltr_assets.schema import PAIR, Corpus, normalise_query
 from ltr_assets.sources import feature_table, flat, tables
 from ltr_assets.sources.clicks.labels import with_click_labels
 from ltr_assets.sources.clicks.log import clean_impressions, from_events
-from ltr_assets.sources.columns import missing_column
 from ltr_assets.sources.inputs import find_tables
 from ltr_assets.sources.loading import load
 from ltr_assets.sources.reading import Reading
@@ -110,11 +109,11 @@ def _holds_features(frames: Frames) -> bool:
 def _from_features(frames: Frames, reading: Reading) -> Corpus:
     rows = frames["features"]
     if "judgments" in frames or "clicks" in frames:
-        _require_doc_ids(rows, reading)
+        tables.require_doc_ids(rows, reading)
     values = feature_table.feature_columns(rows, reading)
     rows = feature_table.with_doc_ids(rows, values)
     if "clicks" not in frames:
-        _require_doc_ids(frames.setdefault("judgments", rows), reading)
+        tables.require_doc_ids(frames.setdefault("judgments", rows), reading)
     features = feature_table.clean_features(rows, values, reading)
     queries = frames.get("queries")
     if queries is None:
@@ -129,7 +128,7 @@ def _from_text(folder: Path, files: dict[str, list[Path]], frames: Frames, readi
     graded = frames[graded_role]
     if "doc_id" not in graded and "documents" not in frames and (texts := flat.text_columns(graded)):
         graded = frames[graded_role] = graded.assign(doc_id=flat.ids_from_content(graded[texts].apply(as_text)))
-    _require_doc_ids(graded, reading)
+    tables.require_doc_ids(graded, reading)
     path, paired = reading.file(graded.index[0]), [frames[role] for role in _PAIRED[:-1] if role in frames]
     further = flat.further_columns(graded) if graded_role == "judgments" else []
     if "documents" in frames and "queries" in frames:
@@ -174,8 +173,3 @@ def _candidates(frames: Frames, reading: Reading) -> pd.DataFrame | None:
     if not ordered and flat.same_within(rows, "query_id", "relevance"):
         return None
     return rows[PAIR].assign(**ordered).dropna(subset=PAIR).drop_duplicates(PAIR)
-
-
-def _require_doc_ids(rows: pd.DataFrame, reading: Reading) -> None:
-    if "doc_id" not in rows:
-        raise InputError(missing_column([("doc_id",)], list(rows.columns), reading.file(rows.index[0])))

@@ -3,7 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from ltr_assets.errors import InputError
 from ltr_assets.schema import ENGINE_SCORE, MAX_CANDIDATES, MAX_FIELD_CHARS, MAX_QUERY_CHARS, PAIR
+from ltr_assets.sources.columns import missing_column
 from ltr_assets.sources.inputs import SPLIT_NAMES
 from ltr_assets.sources.reading import Reading
 from ltr_assets.sources.values import as_dates, as_numbers, as_text, typed
@@ -99,6 +101,12 @@ def refuse_long_lists(frame: pd.DataFrame, reading: Reading) -> None:
     over = frame["query_id"][frame.groupby("query_id", sort=False).cumcount() == MAX_CANDIDATES]
     problem = f"a query has more than {MAX_CANDIDATES:,} candidates"
     reading.error("files_readable", over, problem, "Keep its best ones: the top 100 are usually enough.")
+
+
+def require_doc_ids(rows: pd.DataFrame, reading: Reading) -> pd.DataFrame:
+    if "doc_id" not in rows:
+        raise InputError(missing_column([("doc_id",)], list(rows.columns), reading.file(rows.index[0])))
+    return rows
 
 
 def with_ids(frame: pd.DataFrame, names: list[str], reading: Reading) -> pd.DataFrame:

@@ -23,7 +23,8 @@ def read(path: Path, role: str, reading: Reading) -> pd.DataFrame:
         reading.check_size(path, sum(member.file_size for member in zipfile.ZipFile(file).infolist()))
         file.seek(0)
         book = CalamineWorkbook.from_filelike(file)
-        sheets = [book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names]
+        loaded = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
+        sheets = [sheet.to_python(skip_empty_area=False) for sheet in loaded]
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} is not a whole Excel workbook ({error}). Save it again, with no password.") from None
     known = known_names(role, reading)

@@ -1,0 +1,89 @@
+"""What reading understood of a data set: as counts, and as a commented `ltr.toml`."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from ltr_assets.config import Settings
+from ltr_assets.errors import InputError
+from ltr_assets.schema import ENGINE_SCORE, PAIR, SPLITS, Corpus, Finding, column_kind
+from ltr_assets.sources.corpus import read_corpus
+from ltr_assets.sources.inputs import ROLES, find_tables
+from ltr_assets.sources.reading import InvalidData, Reading
+from ltr_assets.sources.splits import assign_splits
+
+_OFFERED = (("labels", "gain"), ("text", "language"), ("gate", "min_gain"))
+
+
+def counts(corpus: Corpus) -> dict[str, int]:
+    listed = corpus.candidates if corpus.features is None else corpus.features
+    tables = {"documents": corpus.documents, "queries": corpus.queries, "judgments": corpus.judgments}
+    found = {name: len(table) for name, table in (tables | {"candidates": listed}).items() if table is not None}
+    if corpus.features is not None:
+        found["features"] = len(corpus.features.columns.difference([*PAIR, ENGINE_SCORE]))
+    return found
+
+
+def examine(folder: Path, settings: Settings) -> tuple[dict[str, int], list[Finding]]:
+    """The counts of a data set and of its splits, if it is valid, and all that reading found."""
+    try:
+        corpus = read_corpus(folder, settings)
+        splits = assign_splits(corpus.queries, settings.split)[0]
+    except InvalidData as error:
+        return {}, list(error.findings)
+    except InputError as error:
+        return {}, [Finding("files_readable", "error", str(error))]
+    return counts(corpus) | {f"{name}_queries": int(splits.eq(name).sum()) for name in SPLITS}, corpus.findings
+
+
+def settings_text(folder: Path, reading: Reading, corpus: Corpus | None) -> str:
+    """Guesses are written as comments, so that the file changes nothing until it is edited."""
+    settings = reading.settings
+    lines = ["# Lines that begin with # show what was understood, or a default. Remove the # to change one."]
+    if corpus is not None:
+        lines.append(f"# Found: {', '.join(f'{count:,} {name}' for name, count in counts(corpus).items())}.")
+    given = settings.model_dump(exclude_unset=True)
+    tables: dict[str, dict[str, Any]] = {"": {"name": folder.resolve().name}}
+    files = {role: paths for role, paths in find_tables(folder, settings).items() if role in ROLES}
+    tables["data"] = {role: _pattern(paths, folder) for role, paths in files.items()}
+    tables["data.columns"] = dict(reading.renamed) or {"doc_id": "your column"}
+    if corpus is not None and corpus.features is None:
+        further = corpus.documents.drop(columns=["doc_id", "title", "text", "date", "authority"], errors="ignore")
+        tables["data.kinds"] = {name: column_kind(column) for name, column in further.items()}
+    notes = {
+        "data.columns": "Our name on the left, yours on the right.",
+        "data.kinds": "Further columns of the documents: text, category, number, date or ignore.",
+    }
+    for table, name in _OFFERED:
+        section = getattr(Settings(), table)
+        tables[table], notes[table] = {name: getattr(section, name)}, type(section).model_fields[name].description
+    chosen = _tables(given)
+    for table in tables | chosen:
+        lines += ["", f"[{table}]"] if table else [""]
+        lines += [f"# {notes[table]}"] if table in notes else []
+        values = chosen.get(table, {})
+        lines += [f"# {_line(name, value)}" for name, value in tables.get(table, {}).items() if name not in values]
+        lines += [_line(name, value) for name, value in values.items() if value is not None]
+    return "\n".join(lines) + "\n"
+
+
+def _tables(values: dict[str, Any], table: str = "") -> dict[str, dict[str, Any]]:
+    tables = {table: {name: value for name, value in values.items() if not isinstance(value, dict)}}
+    for name, value in values.items():
+        if isinstance(value, dict):
+            tables |= _tables(value, f"{table}.{name}".lstrip("."))
+    return tables
+
+
+def _line(name: str, value: Any) -> str:
+    key = name if name.isascii() and name.isidentifier() else json.dumps(name, ensure_ascii=False)
+    return f"{key} = {json.dumps(value, ensure_ascii=False)}"
+
+
+def _pattern(paths: list[Path], folder: Path) -> str:
+    names = [Path(os.path.relpath(path, folder)).as_posix() for path in paths]
+    if len(names) == 1:
+        return names[0]
+    start = os.path.commonprefix(names)
+    return f"{start}*{os.path.commonprefix([name[len(start) :][::-1] for name in names])[::-1]}"

@@ -1,0 +1,66 @@
+"""Tables to the files that other tools read. Each appears whole or not at all."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from urllib.parse import quote
+
+import pandas as pd
+
+from ltr_assets.errors import InputError
+from ltr_assets.files import written_aside
+from ltr_assets.metrics import ranked
+
+
+def write_dataset(tables: Mapping[str, pd.DataFrame], target: Path) -> None:
+    """A new data set's folder, with one CSV file a table."""
+    refuse_used_folder(target)
+    with written_aside(target.resolve()) as folder:
+        folder.mkdir()
+        for name, table in tables.items():
+            table.to_csv(folder / f"{name}.csv", index=False)
+
+
+def refuse_used_folder(target: Path) -> None:
+    if target.exists() and not (target.is_dir() and not any(target.iterdir())):
+        raise InputError(f"{target} already exists. Name a new folder, or remove that one.")
+
+
+def write_csv(table: pd.DataFrame, features: Sequence[str], path: Path) -> None:
+    """`query_id`, `doc_id`, `relevance` and the features; a missing value is an empty cell."""
+    with written_aside(path) as partial:
+        table[["query_id", "doc_id", "relevance", *features]].to_csv(partial, index=False)
+
+
+def write_letor(table: pd.DataFrame, features: Sequence[str], path: Path, *, first_qid: int = 1) -> None:
+    """Rows grouped by query. Other readers want a number as the qid, so the real ids go in each row's comment."""
+    table = table.assign(_qid=pd.factorize(table["query_id"])[0] + first_qid).sort_values("_qid", kind="stable")
+    form = " ".join(["%.9g qid:%d", *(f"{number}:%.9g" for number in range(1, len(features) + 1))])
+    ids = zip(_words(table["doc_id"]), _words(table["query_id"]), strict=True)
+    rows = zip(table[["relevance", "_qid", *features]].to_numpy(float), ids, strict=True)
+    names = (f"# feature {number}: {' '.join(name.split())}" for number, name in enumerate(features, 1))
+    lines = (f"{form % tuple(row)} # docid = {doc_id} query = {query_id}" for row, (doc_id, query_id) in rows)
+    _write_lines(path, names, lines)
+
+
+def write_run(run: pd.DataFrame, path: Path, *, score: str = "score", name: str = "ltr") -> None:
+    """A TREC run of `query_id`, `doc_id` and the column `score`, with every digit, so that no new ties appear."""
+    run = ranked(run, score=score)
+    rows = zip(_words(run["query_id"]), _words(run["doc_id"]), run["rank"], run[score].astype(float), strict=True)
+    _write_lines(path, (f"{query} Q0 {doc} {rank} {value!r} {name}" for query, doc, rank, value in rows))
+
+
+def write_qrels(judgments: pd.DataFrame, path: Path) -> None:
+    rows = zip(_words(judgments["query_id"]), _words(judgments["doc_id"]), judgments["relevance"], strict=True)
+    _write_lines(path, (f"{query} 0 {doc} {grade:.15g}" for query, doc, grade in rows))
+
+
+def _words(ids: pd.Series) -> list[str]:
+    """These formats split at spaces and skip lines that begin with #, so those are written as in a URL."""
+    return [re.sub(r"\s|^#|%(?=20|09|0A|0D|23|25)", lambda match: quote(match[0]), text) for text in ids]
+
+
+def _write_lines(path: Path, *parts: Iterable[str]) -> None:
+    with written_aside(path) as partial, partial.open("w", encoding="utf-8", newline="\n") as file:
+        for lines in parts:
+            file.writelines(f"{line}\n" for line in lines)
