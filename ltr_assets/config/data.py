@@ -39,6 +39,8 @@ class DataSettings(Section):
     """How to read 01/02/2024. `auto` refuses a column that could be read either way."""
     fold: int = Field(1, ge=1, le=5)
     """For LETOR's parts S1 to S5: fold 1 trains on S1 to S3, validates on S4 and tests on S5."""
+    grades: dict[str, float] = {}
+    """What grades that are written as words are worth, such as `Exact = 2`."""
     skip_ungraded: bool = False
     """Take an empty grade as not judged yet, rather than as an error."""
     examination: list[Annotated[float, Field(gt=0)]] = []

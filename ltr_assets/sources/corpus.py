@@ -16,7 +16,7 @@ from ltr_assets.sources.loading import load
 from ltr_assets.sources.reading import Reading
 from ltr_assets.sources.references import reconcile
 from ltr_assets.sources.synthetic import Scorer, generate
-from ltr_assets.sources.values import as_text
+from ltr_assets.sources.values import as_text, is_filled
 from ltr_assets.sources.vectors import own_vectors, refuse_unpaired
 
 Frames = dict[str, pd.DataFrame]
@@ -72,6 +72,7 @@ def _assembled(folder: Path, files: dict[str, list[Path]], frames: Frames, readi
     if "features" not in frames and "documents" not in frames and _holds_features(frames):
         frames["features"] = frames.pop("judgments")
     corpus = _from_features(frames, reading) if "features" in frames else _from_text(folder, files, frames, reading)
+    _note_unused(files, frames, reading)
     graded = [frames["judgments"]] if "judgments" in frames else []
     if "clicks" in frames:
         log = clean_impressions(frames["clicks"], reading)
@@ -79,9 +80,17 @@ def _assembled(folder: Path, files: dict[str, list[Path]], frames: Frames, readi
         corpus = with_click_labels(corpus, log, reading)
         graded = [corpus.judgments]
     if "reviews" in frames:
-        graded.append(frames["reviews"][as_text(frames["reviews"]["relevance"]).notna()])
+        graded.append(frames["reviews"][is_filled(frames["reviews"]["relevance"])])
     judgments = pd.concat([part[[*PAIR, "relevance"]] for part in graded if len(part)])
     return reconcile(replace(corpus, judgments=tables.clean_judgments(judgments, reading)), reading)
+
+
+def _note_unused(files: dict[str, list[Path]], frames: Frames, reading: Reading) -> None:
+    replaced = {"features": ("documents", "candidates", "document_vectors", "query_vectors"), "clicks": ("candidates",)}
+    for role, others in replaced.items():
+        for other in others:
+            if role in frames and other in files:
+                reading.note("files_readable", f"{files[other][0]} is not used: the {role} take its place.")
 
 
 def _give_query_ids(frames: Frames) -> None:

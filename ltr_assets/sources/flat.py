@@ -56,12 +56,19 @@ def same_within(rows: pd.DataFrame, key: str, name: str) -> bool:
 
 
 def queries_of(rows: pd.DataFrame, columns: list[str], reading: Reading) -> pd.DataFrame:
-    """One row a query, with `columns`. Two texts under one id both stay, for validation to refuse."""
+    """One row a query, with `columns`."""
     rows = rows[rows["query_id"].notna()]
     texts = rows["query"] if "query" in rows else rows["query_id"]
     # The text may stand in the first row of its query alone.
     texts = texts.fillna(texts.groupby(rows["query_id"]).transform("first"))
     queries = rows[["query_id"]].assign(query=texts).drop_duplicates()
+    again = queries[queries["query_id"].duplicated(keep=False)]
+    other = again.assign(query=again["query"].map(normalise_query)).drop_duplicates()
+    remedy = "Write the same text in all its rows, or give the other query its own id."
+    reading.error(
+        "rows_unique", texts[other.index[other["query_id"].duplicated()]], "a query_id has a second text", remedy
+    )
+    queries = queries.drop_duplicates("query_id")
     return queries.join(_gathered(rows, "query_id", columns, "queries", reading), on="query_id")
 
 

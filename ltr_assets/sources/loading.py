@@ -13,7 +13,7 @@ from ltr_assets.sources.values import as_text
 
 _QUERY = ("query_id", "query")
 # Each entry lists columns of which one is needed.
-_REQUIRED = {
+_REQUIRED: dict[str, list[tuple[str, ...]]] = {
     "documents": [("doc_id",), ("text", "title")],
     "queries": [("query",)],
     "judgments": [_QUERY, ("relevance",)],

@@ -135,8 +135,12 @@ class Reading:
                 f"{path}, line {line}: {error.object[error.start : error.end]!r} is not {error.encoding} text. "
                 'Save the file as UTF-8, or name its encoding, such as data.encoding = "cp1252" or "utf-16".'
             ) from None
-        if "\0" in text[:1000]:
-            raise InputError(f'{path} is not text. Save it as CSV in UTF-8, or set data.encoding = "utf-16" if it is.')
+        if (place := text.find("\0")) >= 0:
+            line = text.count("\n", 0, place) + 1
+            raise InputError(
+                f"{path}, line {line}: a NUL character is not text. Remove it, save the file as CSV in UTF-8, "
+                'or set data.encoding = "utf-16" if that is what it is.'
+            )
         return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 

@@ -46,7 +46,9 @@ def settings_text(folder: Path, reading: Reading, corpus: Corpus | None) -> str:
     given = settings.model_dump(exclude_unset=True)
     tables: dict[str, dict[str, Any]] = {"": {"name": folder.resolve().name}}
     files = {role: paths for role, paths in find_tables(folder, settings).items() if role in ROLES}
-    tables["data"] = {role: _pattern(paths, folder) for role, paths in files.items()}
+    names = {role: [Path(os.path.relpath(path, folder)).as_posix() for path in paths] for role, paths in files.items()}
+    tables["data"] = {role: paths[0] for role, paths in names.items() if len(paths) == 1}
+    lines += [f"# The {role} are in {json.dumps(paths)}." for role, paths in names.items() if len(paths) > 1]
     tables["data.columns"] = dict(reading.renamed) or {"doc_id": "your column"}
     if corpus is not None and corpus.features is None:
         further = corpus.documents.drop(columns=["doc_id", "title", "text", "date", "authority"], errors="ignore")
@@ -79,11 +81,3 @@ def _tables(values: dict[str, Any], table: str = "") -> dict[str, dict[str, Any]
 def _line(name: str, value: Any) -> str:
     key = name if name.isascii() and name.isidentifier() else json.dumps(name, ensure_ascii=False)
     return f"{key} = {json.dumps(value, ensure_ascii=False)}"
-
-
-def _pattern(paths: list[Path], folder: Path) -> str:
-    names = [Path(os.path.relpath(path, folder)).as_posix() for path in paths]
-    if len(names) == 1:
-        return names[0]
-    start = os.path.commonprefix(names)
-    return f"{start}*{os.path.commonprefix([name[len(start) :][::-1] for name in names])[::-1]}"

@@ -8,7 +8,7 @@ from ltr_assets.schema import ENGINE_SCORE, MAX_CANDIDATES, MAX_FIELD_CHARS, MAX
 from ltr_assets.sources.columns import missing_column
 from ltr_assets.sources.inputs import SPLIT_NAMES
 from ltr_assets.sources.reading import Reading
-from ltr_assets.sources.values import as_dates, as_numbers, as_text, typed
+from ltr_assets.sources.values import as_dates, as_numbers, as_text, is_filled, typed
 
 MAX_EXPONENTIAL_GRADE = 30
 
@@ -42,7 +42,9 @@ def clean_split(column: pd.Series, reading: Reading) -> pd.Series:
 
 
 def clean_grades(column: pd.Series, reading: Reading) -> pd.Series:
-    grades = as_numbers(column, reading, "Write each grade as a number, such as 0 to 3.")
+    if worth := {word.lower(): str(grade) for word, grade in reading.settings.data.grades.items()}:
+        column = as_text(column).str.lower().map(worth).fillna(as_text(column)).astype("str")
+    grades = as_numbers(column, reading, "Write a number such as 0 to 3, or give each word's under [data.grades].")
     remedy = "Fill it in, or set data.skip_ungraded = true if such rows are not judged yet."
     reading.error("values_valid", column[grades.isna()], "the grade is empty", remedy)
     reading.warn("values_valid", grades[grades < 0], "a grade is negative", "It counts as 0.")
@@ -58,7 +60,7 @@ def clean_grades(column: pd.Series, reading: Reading) -> pd.Series:
 
 def clean_judgments(frame: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     if reading.settings.data.skip_ungraded:
-        blank = as_text(frame["relevance"]).isna()
+        blank = ~is_filled(frame["relevance"])
         reading.warn("values_valid", frame["relevance"][blank], "the grade is empty", "The pair counts as not judged.")
         frame = frame[~blank]
     judgments = with_ids(frame[PAIR].assign(relevance=clean_grades(frame["relevance"], reading)), PAIR, reading)

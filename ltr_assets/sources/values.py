@@ -35,6 +35,11 @@ def as_text(column: pd.Series) -> pd.Series:
     return text.mask(text == "")
 
 
+def is_filled(column: pd.Series) -> np.ndarray:
+    """False where a cell is blank, or holds a mark such as N/A."""
+    return column.index.isin(_filled(column).index)
+
+
 def as_numbers(column: pd.Series, reading: Reading, remedy: str = "Write a number, or leave it empty.") -> pd.Series:
     """Floats. A cell that is no finite number is an error."""
     try:
@@ -74,15 +79,24 @@ def as_dates(column: pd.Series, reading: Reading) -> pd.Series:
 def typed(column: pd.Series, reading: Reading) -> pd.Series | None:
     """A further column as its kind, or None if it is to be ignored or is empty."""
     kinds = {plain(name): kind for name, kind in reading.settings.data.kinds.items()}
-    kind = kinds.get(plain(str(column.name))) or infer_kind(column)
+    told = kinds.get(plain(str(column.name)))
+    kind = told or infer_kind(column)
+    setting = f"data.kinds.{column.name}"
     if kind == "number":
-        remedy = f'Write a number, leave it empty, or set data.kinds.{column.name} = "category" or "text".'
-        return as_numbers(column, reading, remedy)
+        return as_numbers(column, reading, f'Write a number, leave it empty, or set {setting} = "category" or "text".')
     if kind == "date":
         return as_dates(column, reading)
-    if kind in ("text", "category"):
-        return as_text(column).astype("category" if kind == "category" else "str")
-    return None
+    if kind is None and len(column):
+        reading.note("documents_usable", f"{reading.file(column.index[0])}: {column.name} has no usable value.")
+    if kind not in ("text", "category"):
+        return None
+    if not told:
+        sample = _sample(column)
+        odd = sample[~sample.str.fullmatch(f"{_NUMBER_LIKE}|{_DATE_LIKE}")]
+        if len(odd) < len(sample) / 2:
+            outcome = f"It is read as {kind}; if that is wrong, correct those cells or set {setting}."
+            reading.warn("documents_usable", column[odd.index], f"{column.name} is not all numbers or dates", outcome)
+    return as_text(column).astype("category" if kind == "category" else "str")
 
 
 def infer_kind(column: pd.Series) -> ColumnKind | None:
@@ -94,7 +108,7 @@ def infer_kind(column: pd.Series) -> ColumnKind | None:
     is_id = f"_{column.name}".lower().endswith(("_id", " id"))
     if pd.api.types.is_numeric_dtype(column) and not is_id:
         return "number" if column.notna().any() else None
-    filled = _filled(as_text(column).dropna().iloc[:: max(1, len(column) // _SAMPLE)])
+    filled = _sample(column)
     if filled.empty:
         return None
     if filled.str.fullmatch(_DATE_LIKE).mean() >= _MOSTLY:
@@ -104,6 +118,11 @@ def infer_kind(column: pd.Series) -> ColumnKind | None:
         return "number"
     repeats = column.nunique() <= min(_MAX_CATEGORIES, len(as_text(column).dropna()) / 2)
     return "category" if is_code or (repeats and filled.str.count(r"\s+").mean() < 3) else "text"
+
+
+def _sample(column: pd.Series) -> pd.Series:
+    text = as_text(column).dropna()
+    return _filled(text.iloc[:: max(1, len(text) // _SAMPLE)])
 
 
 def _filled(column: pd.Series, *, lower: bool = True) -> pd.Series:

@@ -7,7 +7,8 @@ from ltr_assets.errors import InputError
 from ltr_assets.sources.corpus import read_corpus
 
 SHOP = {
-    "documents.csv": "doc_id,title,date,authority\nd1,red sofa,2024-01-31,0.5\nd2,blue lamp,2024-02-01,1.25\nd3,rug,,\n",
+    "documents.csv": "doc_id,title,date,authority\n"
+    "d1,red sofa,2024-01-31,0.5\nd2,blue lamp,2024-02-01,1.25\nd3,rug,,\n",
     "queries.csv": "query_id,query\nq1,sofa\nq2,lamp\nq3,rug\n",
     "judgments.csv": "query_id,doc_id,relevance\nq1,d1,2\nq1,d2,0\nq2,d2,1.5\nq3,d3,1\n",
 }

@@ -30,6 +30,12 @@ def test_a_flat_file_is_taken_apart(files):
     assert rows(files.read({"export.csv": FLAT}).judgments) == rows(corpus.judgments)
 
 
+def test_one_query_id_has_one_text(files):
+    table = "qid,query,docid,title,label\n1,red sofa,a,x,1\n1,Red Sofa.,b,y,0\n1,,c,z,0\n"
+    assert rows(files.read({"t.csv": table}).queries) == [("1", "red sofa")]
+    assert "line 5: a query_id has a second text: 'lamp'" in files.refusal({"t.csv": table + "1,lamp,d,w,1\n"})
+
+
 def test_a_flat_file_of_right_answers_is_not_its_own_candidates(files):
     corpus = files.read({"pairs.csv": "query,document,label\nsofa,red sofa,1\nlamp,blue lamp,1\nseat,red sofa,1\n"})
     assert corpus.candidates is None and len(corpus.documents) == 2

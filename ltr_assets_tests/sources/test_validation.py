@@ -65,6 +65,18 @@ def test_grades(files):
     assert len(files.shop({"judgments.csv": JUDGED + "q2,d1,\n"}, data={"skip_ungraded": True}).judgments) == 4
 
 
+def test_grades_in_words(files):
+    worded = {"judgments.csv": "qid,docid,label\nq1,d1,Exact\nq2,d2,partial\nq3,d3,0\n"}
+    assert "[data.grades]" in files.shop_refusal(worded)
+    assert files.shop(worded, data={"grades": {"Exact": 2, "Partial": 1}}).judgments["relevance"].tolist() == [2, 1, 0]
+
+
+def test_a_column_that_is_lost_or_only_mostly_numbers_is_reported(files):
+    corpus = files.shop({"documents.csv": "doc_id,title,size,spare\nd1,a,10,\nd2,b,12,\nd3,c,XL,\n"})
+    assert "line 4: size is not all numbers or dates: 'XL'" in messages(corpus)
+    assert "spare has no usable value" in messages(corpus)
+
+
 def test_every_error_is_listed_at_once(files):
     message = files.shop_refusal(
         {

@@ -29,7 +29,8 @@ def read_table(path: Path, role: str, reading: Reading) -> pd.DataFrame:
         if not text or text.isspace():
             raise InputError(f"{path} is empty. Export it again, or remove it.")
         lines = delimited.first_lines(text)
-        reader = next((module for module in _BY_CONTENT if module.recognises(lines, role)), delimited)
+        usual = json_lines if suffix_of(path) in (".json", ".jsonl", ".ndjson") else delimited
+        reader = next((module for module in _BY_CONTENT if module.recognises(lines, role)), usual)
         frame = reader.read(text, path, role, reading)
     named = [not _UNNAMED.fullmatch(name) for name in frame.columns]
     frame = _without_blank_rows(frame if all(named) else frame.loc[:, named])

@@ -19,7 +19,7 @@ from ltr_assets.sources.reading import Reading
 
 HEADER_LINES = 30
 _DELIMITERS = ",;\t|"
-_ROWS_AT_ONCE = 20_000
+_ROWS_AT_ONCE = 250  # With more, the garbage collector takes most of the time.
 _HEADERLESS: dict[str, list[tuple[str, ...]]] = {
     "documents": [("doc_id", "text"), ("doc_id", "url", "title", "text")],
     "queries": [("query_id", "query")],
@@ -78,7 +78,7 @@ def _table(
                 parts.append(pa.table([pa.array(column, pa.large_string()) for column in columns], names))
         except _LiteralQuotes:
             return _table(body, header, delimiter, first, path, reading, quoted=False)
-        table, lines = pa.concat_tables(parts), np.array(starts)
+        table, lines = pa.concat_tables(parts).combine_chunks(), np.array(starts)
     return table.to_pandas().set_axis(header, axis=1).set_axis(reading.index(path, lines))
 
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,10 @@ import pandas as pd
 from ltr_assets.errors import InputError
 from ltr_assets.sources.formats import ubi
 from ltr_assets.sources.formats.typed_cells import from_values, to_frame
-from ltr_assets.sources.reading import MAX_COLUMNS, Reading
+from ltr_assets.sources.reading import Reading
+
+_MAX_KEYS = 2000
+_RECORDS_TO_TELL = 100
 
 
 def recognises(lines: list[str], role: str) -> bool:
@@ -18,21 +22,35 @@ def recognises(lines: list[str], role: str) -> bool:
 
 
 def read(text: str, path: Path, role: str, reading: Reading) -> pd.DataFrame:
-    records = [(line, _fields(record, nested=role == "documents")) for line, record in _records(text, path, reading)]
-    if role == "clicks" and any("action_name" in record or "query_response_hit_ids" in record for _, record in records):
-        return ubi.events(records, path, reading)
-    names = list({name: None for _, record in records for name in record})
-    if len(names) > MAX_COLUMNS:
-        raise InputError(f"{path} has more than {MAX_COLUMNS:,} different keys. Write one object a row.")
-    reading.check_size(path, 8 * len(names) * len(records))
+    def records() -> Iterator[tuple[int, dict[str, Any]]]:
+        return ((line, _fields(record, nested=role == "documents")) for line, record in _records(text, path, reading))
+
     try:
-        columns = [from_values([record.get(name) for _, record in records]) for name in names]
+        if role == "clicks" and any(ubi.recognises(record) for _, record in islice(records(), _RECORDS_TO_TELL)):
+            return ubi.events(records(), path, reading)
+        return _table(records(), path, reading)
     except UnicodeEncodeError as error:
         raise InputError(f"{path}: {error.object[:80]!a} holds half of a character. Correct that escape.") from None
-    return to_frame(names, columns, reading.index(path, [line for line, _ in records]))
+
+
+def _table(records: Iterator[tuple[int, dict[str, Any]]], path: Path, reading: Reading) -> pd.DataFrame:
+    lines: list[int] = []
+    columns: dict[str, list[Any]] = {}
+    for line, record in records:
+        if not record.keys() <= columns.keys():
+            columns |= {name: [None] * len(lines) for name in record if name not in columns}
+            if len(columns) > _MAX_KEYS:
+                raise InputError(
+                    f"{path}, line {line}: there are more than {_MAX_KEYS:,} different keys. Keep those that matter."
+                )
+        lines.append(line)
+        for name, column in columns.items():
+            column.append(record.get(name))
+    return to_frame(list(columns), [from_values(column) for column in columns.values()], reading.index(path, lines))
 
 
 def _records(text: str, path: Path, reading: Reading) -> Iterator[tuple[int, dict[str, Any]]]:
+    decode = json.JSONDecoder().decode
     whole = text.lstrip().startswith("[")
     if whole:
         reading.counted_by_row.add(path)
@@ -40,7 +58,7 @@ def _records(text: str, path: Path, reading: Reading) -> Iterator[tuple[int, dic
         if not line or line.isspace():
             continue
         try:
-            value = json.loads(line)
+            value = decode(line)
         except (ValueError, RecursionError) as error:
             raise InputError(
                 f"{path}, line {number - 1 + getattr(error, 'lineno', 1)}: not valid JSON "

@@ -19,7 +19,12 @@ _ACTIONS = {
 _COLUMNS = ["search_id", "query", "date", "application", "ubi_action", "doc_id", "position"]
 
 
-def events(records: list[tuple[int, dict[str, Any]]], path: Path, reading: Reading) -> pd.DataFrame:
+def recognises(record: dict[str, Any]) -> bool:
+    is_query = "user_query" in record and not record.keys() & {"position", "rank"}
+    return is_query or "action_name" in record
+
+
+def events(records: Iterator[tuple[int, dict[str, Any]]], path: Path, reading: Reading) -> pd.DataFrame:
     lines, rows = [], []
     for line, record in records:
         if record.get("query_id") is not None:
