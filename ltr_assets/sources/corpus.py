@@ -73,16 +73,12 @@ def _assembled(folder: Path, files: dict[str, list[Path]], frames: Frames, readi
         frames["features"] = frames.pop("judgments")
     corpus = _from_features(frames, reading) if "features" in frames else _from_text(folder, files, frames, reading)
     _note_unused(files, frames, reading)
-    graded = [frames["judgments"]] if "judgments" in frames else []
     if "clicks" in frames:
-        log = clean_impressions(frames["clicks"], reading)
-        reading.raise_errors()
-        corpus = with_click_labels(corpus, log, reading)
-        graded = [corpus.judgments]
-    if "reviews" in frames:
-        graded.append(frames["reviews"][is_filled(frames["reviews"]["relevance"])])
-    judgments = pd.concat([part[[*PAIR, "relevance"]] for part in graded if len(part)])
-    return reconcile(replace(corpus, judgments=tables.clean_judgments(judgments, reading)), reading)
+        corpus = with_click_labels(corpus, clean_impressions(frames["clicks"], reading), reading)
+    judgments = corpus.judgments if "clicks" in frames else tables.clean_judgments(frames["judgments"], reading)
+    if "reviews" in frames and len(reviewed := frames["reviews"][is_filled(frames["reviews"]["relevance"])]):
+        judgments = pd.concat([judgments, tables.clean_judgments(reviewed, reading)])
+    return reconcile(replace(corpus, judgments=tables.one_grade_a_pair(judgments, reading)), reading)
 
 
 def _note_unused(files: dict[str, list[Path]], frames: Frames, reading: Reading) -> None:

@@ -28,7 +28,7 @@ def feature_columns(rows: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     names = [name for name in further_columns(rows) if name not in of_query] + ["score"] * ("score" in rows)
     told, kinds = reading.settings.data.kinds, rows.dtypes
     # Columns that the file has typed already are taken together: there may be hundreds.
-    ready = [name for name in names if kinds[name].kind == "f" and not told and not name.endswith("_id")]
+    ready = {name for name in names if kinds[name].kind == "f" and not told and not name.endswith("_id")}
     columns, words = {}, []
     for name in names:
         if name in ready or (column := typed(rows[name], reading)) is None:
@@ -39,7 +39,7 @@ def feature_columns(rows: pd.DataFrame, reading: Reading) -> pd.DataFrame:
             dated = column_kind(column) == "date"
             columns[name] = (column - pd.Timestamp(0)) / pd.Timedelta(days=1) if dated else column
     with np.errstate(over="ignore"):
-        features = pd.concat([rows[ready], pd.DataFrame(columns, rows.index)], axis=1).astype(np.float32)
+        features = pd.concat([rows[list(ready)], pd.DataFrame(columns, rows.index)], axis=1).astype(np.float32)
     features = features[[name for name in names if name in features]]
     if features.shape[1] and words:
         outcome = 'They are not used. Code them as numbers, or set them to "ignore" under [data.kinds].'

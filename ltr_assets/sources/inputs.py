@@ -49,6 +49,9 @@ def find_tables(folder: Path, settings: Settings) -> dict[str, list[Path]]:
         return found if folder in taken else found | {role: [folder]}
 
     files = [path for path in _data_files(root) if path not in taken]
+    if not found and len(files) == 1 and _role(files[0]) in ("candidates", "queries", "documents"):
+        # Alone, a file such as `results.csv` can only be one flat table.
+        return {"judgments": files}
     for role in ROLES:
         if role not in found and (paths := _main([path for path in files if _role(path) == role], role)):
             found[role] = paths
@@ -111,8 +114,7 @@ def _data_files(folder: Path) -> list[Path]:
 
 def _main(paths: list[Path], role: str) -> list[Path]:
     """A file with just the table's name stands alone, so that `documents_old.csv` is not read as well."""
-    plain = [path for path in paths if path.name.lower().removesuffix(".gz").partition(".")[0] == role]
-    plain = [path for path in plain if _stem(path) == role and suffix_of(path)[1:] not in SPLIT_NAMES]
+    plain = [path for path in paths if _stem(path) == role and suffix_of(path)[1:] not in SPLIT_NAMES]
     if len(plain) > 1:
         raise InputError(
             f"{plain[0]} and {plain[1].name} both hold the {role}. Remove one, or set data.{role} in ltr.toml."

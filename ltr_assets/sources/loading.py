@@ -48,7 +48,8 @@ def load(paths: list[Path], role: str, reading: Reading) -> pd.DataFrame:
 def _part(path: Path, role: str, reading: Reading) -> pd.DataFrame:
     frame = read_table(path, role, reading)
     if lacking := [wanted for wanted in _REQUIRED[role] if not any(name in frame for name in wanted)]:
-        raise InputError(missing_column(lacking, list(frame.columns), path))
+        hint = f'It is read as the {role}; if it is another table, name it under [data], as in clicks = "{path.name}".'
+        raise InputError(f"{missing_column(lacking, list(frame.columns), path)} {hint}")
     if role in ("judgments", "features") and "split" not in frame and (split := split_of(path, reading.settings)):
         frame = pd.concat([frame, pd.Series(split, frame.index, name="split")], axis=1)
     # Files of different formats may type their ids differently.

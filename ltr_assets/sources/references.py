@@ -6,6 +6,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ltr_assets.errors import InputError
 from ltr_assets.schema import Corpus
 from ltr_assets.sources.reading import Reading
 from ltr_assets.sources.tables import refuse_long_lists
@@ -17,21 +18,28 @@ MAX_UNMATCHED = 0.5
 def reconcile(corpus: Corpus, reading: Reading) -> Corpus:
     """The corpus with only the queries that are judged, and only the rows that belong to them."""
     documents, queries, judgments = corpus.documents, corpus.queries, corpus.judgments
-    judgments = judgments[_matched(judgments, queries, "query_id", "The judgment is left out.", reading)]
-    _matched(judgments, documents, "doc_id", "It still counts towards the ideal ranking.", reading)
+    judgments = judgments[matched(judgments, queries, "query_id", "The judgment is left out.", reading)]
+    matched(judgments, documents, "doc_id", "It still counts towards the ideal ranking.", reading)
     judged = among(queries["query_id"], judgments["query_id"])
     reading.warn("queries_usable", queries["query_id"][~judged], "a query has no judgment", "It is left out.")
 
     name = "candidates" if corpus.features is None else "features"
     if (listed := getattr(corpus, name)) is not None:
-        listed = listed[_matched(listed, queries, "query_id", "The candidate is left out.", reading)]
+        stray = listed["query_id"][~among(listed["query_id"], queries["query_id"])]
+        reading.warn("ids_match", stray, "a candidate's query is not known", "It is left out.")
         listed = listed[among(listed["query_id"], judgments["query_id"])]
-        listed = listed[_matched(listed, documents, "doc_id", "The candidate is left out.", reading)]
+        listed = listed[matched(listed, documents, "doc_id", "The candidate is left out.", reading)]
         refuse_long_lists(listed, reading)
         bare = queries["query_id"][judged & ~among(queries["query_id"], listed["query_id"])]
-        reading.warn("queries_usable", bare, "a query has no candidates", "It scores 0 for every ranker.")
+        if len(bare) > MAX_UNMATCHED * judged.sum():
+            remedy = "List candidates for every judged query, under the same ids; or list none, to have them retrieved."
+            reading.error("ids_match", bare, "a query has no candidates", remedy)
+        else:
+            reading.warn("queries_usable", bare, "a query has no candidates", "It scores 0 for every ranker.")
         corpus = replace(corpus, **{name: listed.reset_index(drop=True)})
 
+    if judgments.empty and not reading.failed:
+        raise InputError(f"No query in {reading.file(queries.index[0])} has a grade yet. Judge some results first.")
     hopeless = judged & ~among(queries["query_id"], judgments["query_id"][judgments["relevance"] > 0])
     if hopeless.sum() == judged.sum() and judgments["relevance"].notna().all():
         reading.error("queries_usable", judgments["relevance"], "no grade is above 0", "Grade relevant ones from 1.")
@@ -53,7 +61,7 @@ def among(ids: pd.Series, known: pd.Series) -> pd.Series:
     return pd.Series(found.to_numpy(zero_copy_only=False), ids.index)
 
 
-def _matched(rows: pd.DataFrame, table: pd.DataFrame, key: str, outcome: str, reading: Reading) -> pd.Series:
+def matched(rows: pd.DataFrame, table: pd.DataFrame, key: str, outcome: str, reading: Reading) -> pd.Series:
     known = among(rows[key], table[key])
     if len(table) and not known.all():
         problem = f"{key} matches nothing in {reading.file(table.index[0]).name}"

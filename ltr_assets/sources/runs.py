@@ -11,7 +11,7 @@ from ltr_assets.sources.flat import with_query_ids
 from ltr_assets.sources.loading import load
 from ltr_assets.sources.reading import Reading
 from ltr_assets.sources.references import among
-from ltr_assets.sources.tables import clean_candidates, clean_judgments, require_doc_ids
+from ltr_assets.sources.tables import clean_candidates, clean_judgments, one_grade_a_pair, require_doc_ids
 
 
 def read_runs(qrels: Path, paths: list[Path], reading: Reading) -> tuple[pd.DataFrame, list[pd.DataFrame]]:
@@ -19,7 +19,7 @@ def read_runs(qrels: Path, paths: list[Path], reading: Reading) -> tuple[pd.Data
     judgments, runs = None, []
     with reading.collecting():
         rows = with_query_ids(load([qrels], "judgments", reading), None)
-        judgments = clean_judgments(require_doc_ids(rows, reading), reading)
+        judgments = one_grade_a_pair(clean_judgments(require_doc_ids(rows, reading), reading), reading)
     for path in paths:
         with reading.collecting():
             runs.append(_run(path, judgments, reading))

@@ -63,16 +63,18 @@ def clean_judgments(frame: pd.DataFrame, reading: Reading) -> pd.DataFrame:
         blank = ~is_filled(frame["relevance"])
         reading.warn("values_valid", frame["relevance"][blank], "the grade is empty", "The pair counts as not judged.")
         frame = frame[~blank]
-    judgments = with_ids(frame[PAIR].assign(relevance=clean_grades(frame["relevance"], reading)), PAIR, reading)
+    return with_ids(frame[PAIR].assign(relevance=clean_grades(frame["relevance"], reading)), PAIR, reading)
+
+
+def one_grade_a_pair(judgments: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     pair = pair_codes(judgments)
     again = pair.duplicated()
     if not again.any():
         return judgments
     grades = judgments["relevance"].groupby(pair)
     differs = grades.transform("min") < grades.transform("max")
-    same, disputed = judgments["doc_id"][again & ~differs], judgments["doc_id"][again & differs]
+    same, disputed = judgments["doc_id"][again & ~differs], judgments["doc_id"][differs & (grades.cumcount() == 1)]
     reading.warn("rows_unique", same, "a pair is judged again with the same grade", "It counts once.")
-    disputed = disputed[~pair[disputed.index].duplicated()]
     reading.warn("rows_unique", disputed, "a pair is judged again with another grade", "Its grades are averaged.")
     return judgments.assign(relevance=grades.transform("mean"))[~again]
 

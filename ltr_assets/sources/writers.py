@@ -1,7 +1,8 @@
 """Tables to the files that other tools read. Each appears whole or not at all."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
@@ -10,26 +11,54 @@ import pandas as pd
 from ltr_assets.errors import InputError
 from ltr_assets.files import written_aside
 from ltr_assets.metrics import ranked
+from ltr_assets.schema import PAIR
 
 
 def write_dataset(tables: Mapping[str, pd.DataFrame], target: Path) -> None:
     """A new data set's folder, with one CSV file a table."""
-    refuse_used_folder(target)
-    with written_aside(target.resolve()) as folder:
-        folder.mkdir()
+    with _new_folder(target) as folder:
         for name, table in tables.items():
             table.to_csv(folder / f"{name}.csv", index=False)
 
 
-def refuse_used_folder(target: Path) -> None:
+def write_run_files(
+    target: Path, tables: Mapping[str, pd.DataFrame], judgments: pd.DataFrame, scores: pd.DataFrame, *, letor: bool
+) -> list[str]:
+    """A new folder with each split's feature table, and the test `scores` and judgments in TREC's formats.
+
+    `judgments` has a `split` column. A row that it does not name gets the grade 0.
+    """
+    with _new_folder(target) as folder:
+        queries = 0
+        for split, table in tables.items():
+            features = [name for name in table if name not in (*PAIR, "relevance")]
+            table = table[[*PAIR, *features]].merge(judgments[[*PAIR, "relevance"]], how="left", on=PAIR)
+            table = table.fillna({"relevance": 0})
+            if letor:
+                write_letor(table, features, folder / f"{split}.txt", first_qid=queries + 1)
+            else:
+                write_csv(table, features, folder / f"{split}.csv")
+            queries += table["query_id"].nunique()
+        # Kept apart, so that the folder itself reads back as a feature table.
+        write_qrels(judgments[judgments["split"] == "test"], folder / "trec" / "qrels.txt")
+        for name in scores.columns.difference(PAIR):
+            write_run(scores, folder / "trec" / f"{name}.run", score=name, name=name)
+        return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*.*"))
+
+
+@contextmanager
+def _new_folder(target: Path) -> Iterator[Path]:
     if target.exists() and not (target.is_dir() and not any(target.iterdir())):
         raise InputError(f"{target} already exists. Name a new folder, or remove that one.")
+    with written_aside(target.resolve()) as folder:
+        folder.mkdir()
+        yield folder
 
 
 def write_csv(table: pd.DataFrame, features: Sequence[str], path: Path) -> None:
     """`query_id`, `doc_id`, `relevance` and the features; a missing value is an empty cell."""
     with written_aside(path) as partial:
-        table[["query_id", "doc_id", "relevance", *features]].to_csv(partial, index=False)
+        table[[*PAIR, "relevance", *features]].to_csv(partial, index=False)
 
 
 def write_letor(table: pd.DataFrame, features: Sequence[str], path: Path, *, first_qid: int = 1) -> None:

@@ -95,6 +95,11 @@ def test_clicks_label_a_feature_table_and_unseen_rows_are_left_out(files):
     assert list(corpus.features) == ["query_id", "doc_id", "engine_score", "f"]
 
 
+def test_a_log_of_other_queries_is_refused(files):
+    others = {"features.csv": "qid,docid,f\n1,d0,1\n", "clicks.csv": simulated(9).to_csv(index=False)}
+    assert "query_id matches nothing in features.csv: 'query 0'" in files.refusal(others)
+
+
 def test_ubi_gives_what_the_same_impressions_give(files):
     log, queries, events = simulated(300), [], []
     for search, shown in log.groupby("search_id"):

@@ -27,7 +27,7 @@ def test_a_flat_file_is_taken_apart(files):
     assert list(corpus.queries) == ["query_id", "query", "asked"]
     assert rows(corpus.candidates) == [("sofa", "d1"), ("sofa", "d2"), ("lamp", "d2"), ("lamp", "d3")]
     assert "columns differ for one document: 'clicks'" in messages(corpus)
-    assert rows(files.read({"export.csv": FLAT}).judgments) == rows(corpus.judgments)
+    assert rows(files.read({"results.csv": FLAT}).judgments) == rows(corpus.judgments)
 
 
 def test_one_query_id_has_one_text(files):

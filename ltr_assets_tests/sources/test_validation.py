@@ -126,8 +126,19 @@ def test_empty_documents_and_queries_of_punctuation_are_kept(files):
     [("rank", ("2", "1"), [-2, -1]), ("score", ("0.1", "7"), [0.1, 7]), ("score,rank", ("9,2", "1,1"), [-2, -1])],
 )
 def test_the_engines_order(files, header, cells, expected):
-    corpus = files.shop({"candidates.csv": f"query_id,doc_id,{header}\nq1,d1,{cells[0]}\nq1,d2,{cells[1]}\n"})
+    corpus = files.shop({"candidates.csv": f"query_id,doc_id,{header}\nq1,d1,{cells[0]}\nq2,d2,{cells[1]}\n"})
     assert corpus.candidates["engine_score"].tolist() == expected
+
+
+def test_candidates_may_list_other_queries_but_not_miss_most(files):
+    others = "query_id,doc_id\n" + "".join(f"x{number},d1\n" for number in range(9)) + "q1,d1\n"
+    assert "a query has no candidates: 'q2'" in files.shop_refusal({"candidates.csv": others})
+    assert rows(files.shop({"candidates.csv": others + "q2,d2\n"}).candidates) == [("q1", "d1"), ("q2", "d2")]
+
+
+def test_nothing_graded_yet(files):
+    blank = {"judgments.csv": "qid,docid,grade\nq1,d1,\n"}
+    assert "has a grade yet" in files.shop_refusal(blank, data={"skip_ungraded": True})
 
 
 def test_limits(files):

@@ -9,7 +9,7 @@ from ltr_assets.errors import InputError
 from ltr_assets.schema import ENGINE_SCORE, PAIR, SPLITS, Corpus
 from ltr_assets.sources.clicks.bias import estimate_bias, examined
 from ltr_assets.sources.reading import Reading
-from ltr_assets.sources.references import among
+from ltr_assets.sources.references import among, matched
 from ltr_assets.sources.splits import assign_splits, cut_in_order
 from ltr_assets.sources.tables import pair_codes
 
@@ -21,7 +21,10 @@ def with_click_labels(corpus: Corpus, log: pd.DataFrame, reading: Reading) -> Co
 
     Split by time, a query is judged once in each period that it has clicks in, as `id`, `id@validation` and `id@test`.
     """
+    reading.raise_errors()
     path, queries = reading.file(log.index[0]), corpus.queries
+    log = log[matched(log, queries, "query_id", "The impression is left out.", reading)]
+    reading.raise_errors()
     if not log["clicked"].any():
         raise InputError(f"{path} has no click. Write 1 under `clicked` for each result that was clicked.")
     log, by_time = _with_splits(log, queries[among(queries["query_id"], log["query_id"])], reading)
@@ -97,7 +100,6 @@ def _grades(attractiveness: pd.Series, reading: Reading) -> pd.Series:
 def _replaced(corpus: Corpus, pairs: pd.DataFrame) -> Corpus:
     periods = pairs[["_asked", "query_id", "split"]].drop_duplicates()
     row = pd.Index(corpus.queries["query_id"]).get_indexer(periods["_asked"])
-    periods, row = periods[row >= 0], row[row >= 0]
     queries = corpus.queries.iloc[row].assign(query_id=periods["query_id"].array, split=periods["split"].array)
     shown = pairs[[*PAIR, ENGINE_SCORE]]
     if (features := corpus.features) is not None:
