@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _PUBLIC = {
     "Ranker": "ltr_assets.api",
+    "run": "ltr_assets.training",
     "LtrError": "ltr_assets.errors",
     "build_definitions": "ltr_assets.defs",
 }

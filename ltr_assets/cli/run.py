@@ -1,0 +1,57 @@
+"""`ltr run`"""
+
+import sys
+from contextlib import redirect_stdout
+from typing import Any
+
+import click
+
+from ltr_assets.cli._options import json_option, print_json, set_option
+
+
+@click.command()
+@click.argument("dataset", required=False)
+@click.option("--min-gain", type=float, help="Least gain in NDCG@10 over the baseline. By default 0.2, which is 20%.")
+@click.option("--force", is_flag=True, help="Retrain although nothing has changed.")
+@set_option
+@json_option
+def command(dataset: str | None, min_gain: float | None, force: bool, overrides: dict[str, Any], as_json: bool) -> int:
+    """Train a model, and make it live if it passes the gate.
+
+    DATASET is a folder, a file or a name; by default the synthetic data set.
+    Exit 0: the model is live. 1: it was rejected. 2: bad input or usage. 3: any other failure.
+    """
+    from ltr_assets.cli._display import ProgressBars
+    from ltr_assets.config import merged
+    from ltr_assets.training import run
+
+    if min_gain is not None:
+        overrides = merged(overrides, {"gate": {"min_gain": min_gain}})
+    with ProgressBars() as progress, redirect_stdout(sys.stderr):
+        outcome = run(dataset, overrides, force=force, progress=progress)
+    if as_json:
+        print_json(outcome)
+    else:
+        _print_summary(outcome)
+    return int(outcome["status"] == "rejected")
+
+
+def _print_summary(outcome: dict[str, Any]) -> None:
+    from ltr_assets.cli._display import percent, plain, print_table
+
+    rows = {
+        "Data set": outcome["dataset"],
+        "Status": outcome["status"],
+        "Test queries": f"{outcome['test_queries']:,}",
+        "Baseline NDCG@10": f"{outcome['baseline_ndcg']:.4f}",
+        "Model NDCG@10": f"{outcome['model_ndcg']:.4f}",
+        "Gain": percent(outcome["gain"], outcome["gain_interval"]),
+        "Candidate recall": f"{outcome['candidate_recall']:.1%}",
+        "Encoder": outcome["encoder"],
+    }
+    click.echo()
+    print_table(["", ""], [row for row in rows.items() if row[1]], header=False)
+    click.echo(f"\n{plain(outcome['message'])}")
+    for warning in outcome["warnings"]:
+        click.echo(f"Warning: {plain(warning)}")
+    click.echo(f"\nReport: {outcome['paths']['report']}\nModel:  {outcome['paths']['model']}")

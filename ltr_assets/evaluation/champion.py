@@ -1,0 +1,78 @@
+"""A new model against the live one, on current test queries that neither trained on."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ltr_assets.config import Settings
+from ltr_assets.errors import InputError
+from ltr_assets.evaluation.comparison import paired
+from ltr_assets.metrics import JudgedRun
+from ltr_assets.ranker.bundle import Bundle
+from ltr_assets.ranker.ranker import BundleRanker
+from ltr_assets.schema import PAIR, Corpus, normalise_query
+
+MOST_QUERIES = 5000
+
+
+def challenge(
+    live: Path, challenger: Bundle, corpus: Corpus, scores: pd.DataFrame, ndcg: pd.Series, settings: Settings
+) -> dict[str, Any]:
+    """`scores` and `ndcg` are the challenger's, on test. Where nothing can be compared, `note` says why."""
+    try:
+        champion = BundleRanker(live)
+        seen = champion.bundle.trained_queries | challenger.trained_queries
+        queries = corpus.queries[corpus.queries["query_id"].isin(ndcg.index)]
+        queries = queries[[normalise_query(text) not in seen for text in queries["query"]]].head(MOST_QUERIES)
+        if queries.empty:
+            return not_compared("One of the two models was trained on every current test query")
+        run = _champion_run(champion, corpus, queries, scores)
+    except InputError as error:
+        return not_compared(f"The live model cannot rank the current test queries ({error})")
+    judged = JudgedRun(
+        run, corpus.judgments[corpus.judgments["query_id"].isin(queries["query_id"])], gain=settings.labels.gain
+    )
+    return {"comparison": paired(judged.ndcg(run["score"]), ndcg[judged.query_ids], settings), "note": None}
+
+
+def not_compared(reason: str) -> dict[str, Any]:
+    return {"comparison": None, "note": f"{reason}, so the gate alone decides."}
+
+
+def query_arguments(corpus: Corpus, queries: pd.DataFrame) -> dict[str, Any]:
+    """What `rank_many` needs, besides the text, to see these rows of the queries table as training did."""
+    return {
+        "dates": queries.get("date"),
+        "vectors": None if corpus.query_vectors is None else corpus.query_vectors[queries.index],
+    }
+
+
+def _champion_run(champion: BundleRanker, corpus: Corpus, queries: pd.DataFrame, scores: pd.DataFrame) -> pd.DataFrame:
+    if corpus.features is not None:
+        rows = corpus.features[corpus.features["query_id"].isin(queries["query_id"])]
+        return rows[PAIR].assign(score=champion.score_rows(rows))
+    candidates = None
+    if corpus.candidates is not None:
+        given = scores[scores["query_id"].isin(queries["query_id"])]
+        new = _unknown_documents(champion, corpus, given["doc_id"].unique().tolist())
+        lists = given.groupby("query_id")["doc_id"].agg(list)
+        candidates = [
+            [new.get(doc_id, doc_id) for doc_id in lists.get(query_id, [])] for query_id in queries["query_id"]
+        ]
+    rankings = champion.rank_many(queries["query"], candidates, 10, **query_arguments(corpus, queries))
+    rows = [
+        {"query_id": q, **result}
+        for q, results in zip(queries["query_id"], rankings, strict=True)
+        for result in results
+    ]
+    return pd.DataFrame(rows, columns=[*PAIR, "score"])
+
+
+def _unknown_documents(champion: BundleRanker, corpus: Corpus, doc_ids: list[str]) -> dict[str, dict[str, Any]]:
+    rows = np.flatnonzero(corpus.documents["doc_id"].isin(set(doc_ids) - champion.documents(doc_ids).keys()))
+    documents = corpus.documents.iloc[rows]
+    if corpus.document_vectors is not None:
+        documents = documents.assign(vector=list(corpus.document_vectors[rows]))
+    return {document["doc_id"]: document for document in documents.to_dict("records")}

@@ -1,0 +1,37 @@
+"""Array steps that every index shares."""
+
+from pathlib import Path
+
+import numpy as np
+
+
+def save_arrays(folder: Path, **arrays: np.ndarray) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, array in arrays.items():
+        np.save(folder / f"{name}.npy", array, allow_pickle=False)
+
+
+def load_arrays(folder: Path) -> dict[str, np.ndarray]:
+    """The folder's arrays, memory-mapped. Plain views, because indexing a `np.memmap` is slow."""
+    return {path.stem: np.asarray(np.load(path, mmap_mode="r")) for path in folder.glob("*.npy")}
+
+
+def gather(offsets: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For rows of a ragged array: the positions of their elements, and each row's length."""
+    starts = offsets[rows]
+    lengths = offsets[rows + 1] - starts
+    return np.arange(lengths.sum()) + (starts - lengths.cumsum() + lengths).repeat(lengths), lengths
+
+
+def offsets_of(lengths: np.ndarray) -> np.ndarray:
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+def best(scores: np.ndarray, k: int) -> np.ndarray:
+    """Positions of the `k` highest scores, best first; ties go to the earlier position."""
+    if k <= 0:
+        return np.empty(0, np.intp)
+    if len(scores) <= 4 * k:
+        return np.argsort(-scores, kind="stable")[:k]
+    shortlist = np.flatnonzero(scores >= np.partition(scores, -k)[-k])
+    return shortlist[np.argsort(-scores[shortlist], kind="stable")[:k]]

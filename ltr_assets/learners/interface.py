@@ -1,0 +1,98 @@
+"""What a learner takes and gives."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Protocol, Self
+
+import numpy as np
+import pandas as pd
+
+from ltr_assets.config.model import ModelSettings
+from ltr_assets.config.ranking import Gain
+from ltr_assets.errors import InputError, suggest
+from ltr_assets.metrics import gains
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Feature rows grouped by query, with what each row's grade is worth."""
+
+    matrix: np.ndarray
+    gains: np.ndarray
+    groups: np.ndarray
+
+    @classmethod
+    def from_table(cls, table: pd.DataFrame, names: list[str], groups: np.ndarray, gain: Gain) -> Self:
+        return cls(table[names].to_numpy(np.float32), gains(table["relevance"], gain), groups)
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        return self.groups.cumsum() - self.groups
+
+    def of_queries(self, kept: np.ndarray) -> "Rows":
+        if kept.all():
+            return self
+        rows = kept.repeat(self.groups)
+        return Rows(self.matrix[rows], self.gains[rows], self.groups[kept])
+
+    def informative(self) -> "Rows":
+        """The queries whose candidates differ in grade; no order of the others is better than another."""
+        if not len(self.groups):
+            return self
+        return self.of_queries(
+            np.maximum.reduceat(self.gains, self.starts) > np.minimum.reduceat(self.gains, self.starts)
+        )
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """Test rows never get here. `validation` may be empty."""
+
+    names: list[str]
+    train: Rows
+    validation: Rows
+
+    @classmethod
+    def of(cls, names: list[str], train: Rows, validation: Rows) -> Self:
+        data = cls(names, train.informative(), validation.informative())
+        if not len(data.train.groups):
+            raise InputError(
+                "No training query has candidates of different grades, so there is nothing to learn. "
+                "Check that the judgments name documents among the candidates, and add relevant and irrelevant ones."
+            )
+        return data
+
+    def directions(self, settings: ModelSettings) -> np.ndarray:
+        """For each feature: 1 if it may only raise the score, -1 if only lower it, else 0."""
+        directions = np.zeros(len(self.names), int)
+        for setting, direction in (("increasing", 1), ("decreasing", -1)):
+            for name in getattr(settings, setting):
+                if name not in self.names:
+                    raise InputError(f"model.{setting} names {name!r}, no feature. {suggest(name, self.names)}")
+                if directions[self.names.index(name)] == -direction:
+                    raise InputError(f"{name!r} is in model.increasing and in model.decreasing. Remove it from one.")
+                directions[self.names.index(name)] = direction
+        return directions
+
+
+class Model(Protocol):
+    """Columns are in the order of training. A row's score never depends on the other rows."""
+
+    def predict(self, matrix: np.ndarray) -> np.ndarray: ...
+
+    def contributions(self, matrix: np.ndarray) -> np.ndarray:
+        """One column a feature and a last one for the constant; each row sums to its score."""
+        ...
+
+    def save(self, folder: Path) -> None: ...
+
+
+@dataclass(frozen=True)
+class Trained:
+    """`curve` maps a metric's name to its value after each round."""
+
+    model: Model
+    parameters: dict[str, Any]
+    curve: dict[str, list[float]] = field(default_factory=dict)
+    rounds: int = 0

@@ -1,0 +1,31 @@
+"""Texts to vectors, through the cache."""
+
+from collections.abc import Iterable
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from ltr_assets.index.encoder import load_encoder
+from ltr_assets.index.vector_cache import VectorCache
+from ltr_assets.pipeline.shards import map_shards
+from ltr_assets.pipeline.stage import Build
+from ltr_assets.store.home import vector_cache_folder
+
+Kind = Literal["query", "document"]
+
+loaded_encoder = lru_cache(maxsize=1)(load_encoder)
+
+
+def encode(build: Build, encoder: Path, texts: list[str], kind: Kind) -> tuple[np.ndarray, int]:
+    """The texts' vectors, and how many had to be encoded."""
+
+    def encode_chunks(chunks: list[list[str]]) -> Iterable[np.ndarray]:
+        return map_shards(build, partial(_encode_chunk, encoder, kind), chunks, f"encoding {kind} texts")
+
+    return VectorCache(vector_cache_folder(), loaded_encoder(encoder).identity).vectors(texts, kind, encode_chunks)
+
+
+def _encode_chunk(encoder: Path, kind: Kind, texts: list[str]) -> np.ndarray:
+    return loaded_encoder(encoder).encode(texts, kind)

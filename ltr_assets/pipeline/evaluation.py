@@ -1,0 +1,164 @@
+"""The stage that reads the test labels, compares, and reaches the verdict."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ltr_assets.errors import LtrError
+from ltr_assets.evaluation.champion import challenge, not_compared, query_arguments
+from ltr_assets.evaluation.comparison import (
+    HEADLINE,
+    UNFAMILIAR_BELOW,
+    compare_rungs,
+    familiarity,
+    on_new_documents,
+    paired,
+)
+from ltr_assets.evaluation.gate import SYNTHETIC_NOTE, judge
+from ltr_assets.files import read_json, write_json
+from ltr_assets.pipeline.data import has_text, judgments_of, query_splits, split_queries
+from ltr_assets.pipeline.features import feature_table, feature_tables
+from ltr_assets.pipeline.indexes import embeddings, query_vectors
+from ltr_assets.pipeline.ladder import SCORED_SPLITS, ladder
+from ltr_assets.pipeline.reporting import write_report
+from ltr_assets.pipeline.retrieval import baseline_weights, tuned_baseline
+from ltr_assets.pipeline.stage import Build, Facts, stage
+from ltr_assets.pipeline.training import lambdamart_model
+from ltr_assets.ranker.ranker import BundleRanker
+from ltr_assets.schema import PAIR
+from ltr_assets.store.live import live_bundle
+from ltr_assets.store.runs import TEST_SCORES
+
+SUMMARY = "evaluation.json"
+_REPLAYED_QUERIES = 8
+
+
+def _rival(build: Build) -> Path | None:
+    """The live bundle, unless it is this build's own."""
+    live = live_bundle(build.dataset)
+    return live if live and live.name != build.key(lambdamart_model) else None
+
+
+def _inputs(build: Build) -> object:
+    rival = _rival(build)
+    return build.key(lambdamart_model), build.key(ladder), rival and rival.name
+
+
+@stage(lambdamart_model, baseline_weights, ladder, settings=("gate",), inputs=_inputs)
+def evaluation_report(build: Build, folder: Path) -> Facts:
+    """The model, as reloaded from its bundle, against the baseline on the test queries."""
+    ranker, settings = BundleRanker(build.folder(lambdamart_model)), build.settings
+    scores = {split: model_and_ladder(build, ranker, split) for split in SCORED_SPLITS}
+    test, judgments = scores["test"], judgments_of(build, "test")
+    _replay(build, ranker, test)
+    summary, per_query = compare_rungs(test, judgments, settings)
+    summary |= _about(build, ranker) | _beyond_memory(build, test, judgments, per_query)
+    if rival := _rival(build):
+        summary["champion"] = challenge(
+            rival, ranker.bundle, build.corpus, test, per_query[f"model_{HEADLINE}"], settings
+        )
+    else:
+        summary["champion"] = not_compared("No other model is live")
+    summary["verdict"] = asdict(judge(summary, settings.gate))
+
+    test[[*PAIR, "baseline", "model"]].to_parquet(folder / TEST_SCORES, index=False)
+    scores["validation"][[*PAIR, "baseline", "model"]].to_parquet(folder / "validation_scores.parquet", index=False)
+    per_query.reset_index().to_parquet(folder / "per_query.parquet", index=False)
+    write_json(folder / SUMMARY, summary)
+    rungs = [
+        {"ranker": rung["label"], **{n: round(v, 4) for n, v in rung["metrics"].items()}}
+        for rung in summary["ladder"].values()
+    ]
+    facts = {"verdict": summary["verdict"]["message"], **figures(summary), "ladder": rungs}
+    return facts | write_report(build, ranker, summary, scores, per_query, folder)
+
+
+def evaluation_summary(build: Build) -> dict[str, Any]:
+    return read_json(build.folder(evaluation_report) / SUMMARY)
+
+
+def model_and_ladder(build: Build, ranker: BundleRanker, split: str) -> pd.DataFrame:
+    """A split's candidates with one score column a rung."""
+    rungs = pd.read_parquet(build.folder(ladder) / f"{split}.parquet")
+    return rungs.assign(model=ranker.score_rows(feature_table(build, split)))
+
+
+def figures(summary: dict[str, Any]) -> dict[str, Any]:
+    """The headline of an evaluation."""
+    result = summary["comparison"]
+    headline = {
+        "test_queries": result["queries"],
+        "baseline_ndcg": result["baseline"],
+        "model_ndcg": result["model"],
+        "gain": result["gain"],
+        "gain_interval": result["gain_interval"],
+        "ceiling_ndcg": summary["ceiling"],
+        "candidate_recall": summary["candidate_recall"],
+        "encoder": summary["encoder"],
+        "warnings": summary["warnings"],
+    }
+    return headline | {"synthetic": SYNTHETIC_NOTE} if summary["synthetic"] else headline
+
+
+def _about(build: Build, ranker: BundleRanker) -> dict[str, Any]:
+    baseline, corpus = tuned_baseline(build), build.corpus
+    return {
+        "dataset": build.dataset.name,
+        "synthetic": ranker.bundle.about["synthetic"],
+        "bundle_id": ranker.bundle.id,
+        "learner": ranker.bundle.about["learner"],
+        "encoder": build.facts(embeddings).get("engine"),
+        "gain_form": build.settings.labels.gain,
+        "gate": build.settings.gate.model_dump(),
+        "baseline": asdict(baseline) | {"formula": baseline.formula},
+        "splits": {name: value for name, value in build.facts(query_splits).items() if name != "seconds"},
+        "warnings": [finding.message for finding in corpus.findings] + build.facts(feature_tables)["_warnings"],
+        "source_notes": corpus.notes,
+    }
+
+
+def _beyond_memory(
+    build: Build, test: pd.DataFrame, judgments: pd.DataFrame, per_query: pd.DataFrame
+) -> dict[str, Any]:
+    """The gain where remembered labels help least. Adds each query's `familiarity` to `per_query`."""
+    history = judgments_of(build, "train", "validation")["doc_id"]
+    slices = {"new_documents": on_new_documents(test, judgments, history, build.settings), "unfamiliar_queries": None}
+    if has_text(build):
+        queries, vectors = split_queries(build), query_vectors(build)
+        is_test = (queries["split"] == "test").to_numpy()
+        per_query["familiarity"] = pd.Series(
+            familiarity(vectors[is_test], vectors[~is_test]), queries["query_id"][is_test]
+        )
+        unlike = per_query[per_query["familiarity"] < UNFAMILIAR_BELOW]
+        slices["unfamiliar_queries"] = paired(
+            unlike[f"baseline_{HEADLINE}"], unlike[f"model_{HEADLINE}"], build.settings
+        )
+    return slices
+
+
+def _replay(build: Build, ranker: BundleRanker, test: pd.DataFrame) -> None:
+    """Check, on a few test queries, that the bundle builds from raw text the features that were scored."""
+    if not has_text(build):
+        return
+    queries = build.corpus.queries
+    queries = queries[queries["query_id"].isin(test["query_id"].unique())].dropna(
+        subset=queries.columns.intersection(["date"])
+    )
+    queries = queries.head(_REPLAYED_QUERIES)
+    expected = [test[test["query_id"] == query_id].set_index("doc_id")["model"] for query_id in queries["query_id"]]
+    arguments = query_arguments(build.corpus, queries)
+    if not str(build.facts(embeddings)["engine"]).startswith(("ONNX", "supplied")):
+        # In sentence-transformers the last digits of a vector depend on its batch.
+        arguments["vectors"] = query_vectors(build)[queries.index]
+    rankings = ranker.rank_many(queries["query"], [scores.index for scores in expected], **arguments)
+    for text, scores, results in zip(queries["query"], expected, rankings, strict=True):
+        served = pd.Series({result.doc_id: result.score for result in results})[scores.index]
+        # A value on a tree's threshold may fall either way on another processor; a real difference moves most scores.
+        if np.isclose(served, scores, atol=1e-6).mean() < 0.8:
+            raise LtrError(
+                f"The bundle scores {text!r} differently from the evaluation, so the gain would not hold in serving. "
+                "A function in features.custom must give the same values each time; otherwise try `ltr run --force`."
+            )

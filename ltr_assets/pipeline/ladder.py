@@ -1,0 +1,63 @@
+"""The stage that scores the ladder of baselines. It reads no test label."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ltr_assets.config.model import ModelSettings
+from ltr_assets.errors import InputError
+from ltr_assets.evaluation.ladder import own_only, untrained_rungs
+from ltr_assets.features.classic import CLASSIC_SIGNALS
+from ltr_assets.learners import Model, Rows, TrainingData, train
+from ltr_assets.pipeline.features import feature_families, feature_table, group_arrays
+from ltr_assets.pipeline.retrieval import baseline_weights, signal_names, signals, tuned_baseline
+from ltr_assets.pipeline.stage import Build, Facts, stage
+from ltr_assets.pipeline.training import training_data
+from ltr_assets.retrieval.hybrid import OWN, columns_like, group_sizes
+from ltr_assets.schema import PAIR
+
+SCORED_SPLITS = ("validation", "test")
+
+
+@stage(baseline_weights, group_arrays, settings=("seed",))
+def ladder(build: Build, folder: Path) -> Facts:
+    """Scores of every simpler ranker for the validation and test candidates."""
+    data = training_data(build)
+    linear = _fit(build, data, "linear")
+    classic_names, classic = _classic_recipe(build)
+    for split in SCORED_SPLITS:
+        rows = signals(build, split)
+        rungs = untrained_rungs(rows, signal_names(build, rows), tuned_baseline(build))
+        rungs["linear"] = linear.predict(feature_table(build, split, list(feature_families(build))).to_numpy())
+        if classic:
+            rungs["classic"] = own_only(rows, classic.predict(rows.reindex(columns=classic_names).to_numpy(np.float32)))
+        kept = [name for name in (*PAIR, OWN) if name in rows]
+        rows[kept].assign(**rungs).to_parquet(folder / f"{split}.parquet", index=False)
+    return {}
+
+
+def _fit(build: Build, data: TrainingData, learner: str) -> Model:
+    return train(data, build.settings.model_copy(update={"model": ModelSettings(learner=learner)})).model
+
+
+def _classic_recipe(build: Build) -> tuple[list[str], Model | None]:
+    """The classic signals on the baseline's own candidates. For a feature table that lacks them, all its columns."""
+    tables = []
+    for split in ("train", "validation"):
+        table = signals(build, split).assign(relevance=feature_table(build, split, ["relevance"])["relevance"])
+        tables.append(table[table[OWN]] if OWN in table else table)
+    names = signal_names(build, tables[0])
+    if tuned_baseline(build).kind == "hybrid":
+        names = list(dict.fromkeys(name for signal in CLASSIC_SIGNALS for name in columns_like(signal, names)))
+    rows = [
+        Rows.from_table(_with(table, names), names, group_sizes(table), build.settings.labels.gain) for table in tables
+    ]
+    try:
+        return names, _fit(build, TrainingData.of(names, *rows), "classic")
+    except InputError:  # these few signals can be all alike, or miss every relevant document, where the model's do not
+        return names, None
+
+
+def _with(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    return table.reindex(columns=["relevance", *names])

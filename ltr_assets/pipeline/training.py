@@ -1,0 +1,70 @@
+"""The stage that trains the model and seals its bundle."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+from ltr_assets.files import write_json
+from ltr_assets.learners import Rows, TrainingData, learner_name, train
+from ltr_assets.pipeline.data import has_text, split_queries
+from ltr_assets.pipeline.features import (
+    feature_families,
+    feature_plan,
+    feature_table,
+    feature_tables,
+    group_arrays,
+    groups_of,
+)
+from ltr_assets.pipeline.indexes import encoder, needs_encoder
+from ltr_assets.pipeline.retrieval import retriever_folders, tuned_baseline
+from ltr_assets.pipeline.stage import Build, Facts, stage
+from ltr_assets.ranker.bundle import TRAINED_QUERIES, TRAINING_CURVE, Bundle
+from ltr_assets.schema import normalise_query
+
+_IN_MANIFEST = {"recipe", "seed", "labels", "text", "encoder", "retrieval", "features", "model"}
+
+
+def training_data(build: Build) -> TrainingData:
+    names, gain = list(feature_families(build)), build.settings.labels.gain
+    train_rows, validation_rows = (
+        Rows.from_table(feature_table(build, split), names, groups_of(build, split), gain).informative()
+        for split in ("train", "validation")
+    )
+    return TrainingData.of(names, train_rows, validation_rows)
+
+
+@stage(feature_tables, group_arrays, settings=("model", "seed", "recipe"))
+def lambdamart_model(build: Build, folder: Path) -> Facts:
+    """The bundle: the trained model, its training curve, and all that it needs to rank."""
+    data, settings = training_data(build), build.settings
+    trained = train(data, settings)
+    trained.model.save(folder)
+    write_json(folder / TRAINING_CURVE, {"rounds_kept": trained.rounds, "curves": trained.curve})
+    queries = split_queries(build)
+    write_json(
+        folder / TRAINED_QUERIES, sorted(set(map(normalise_query, queries["query"][queries["split"] != "test"])))
+    )
+    about: Facts = {
+        "dataset": build.dataset.name,
+        "kind": "text" if has_text(build) else "table",
+        "synthetic": bool(build.corpus.notes.get("synthetic")),
+        "learner": learner_name(settings),
+        "features": feature_families(build),
+        "columns": build.corpus.notes.get("feature_columns") or {name: name for name in data.names},
+        "baseline": asdict(tuned_baseline(build)) | {"curve": []},
+        "settings": settings.model_dump(include=_IN_MANIFEST),
+    }
+    bundle = Bundle.seal(folder, _parts(build), about)
+    return {
+        "learner": about["learner"],
+        "rounds": trained.rounds,
+        "queries_learned_from": len(data.train.groups),
+        "parameters": trained.parameters,
+        "bundle_id": bundle.id,
+    }
+
+
+def _parts(build: Build) -> dict[str, Path]:
+    if not has_text(build):
+        return {}
+    parts = asdict(retriever_folders(build)) | {"features": build.folder(feature_plan)}
+    return parts | {"encoder": build.folder(encoder)} if needs_encoder(build) else parts

@@ -1,0 +1,1 @@
+"""The bundle that ships, and the Ranker that serves it."""

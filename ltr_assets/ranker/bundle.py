@@ -1,0 +1,64 @@
+"""A bundle: an immutable folder with everything that ranking needs, a format version, and checksums."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from ltr_assets.errors import BundleError
+from ltr_assets.files import digest, file_digest, link_tree, read_json, write_json
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+TRAINED_QUERIES = "trained_queries.json"
+TRAINING_CURVE = "training_curve.json"
+
+_REMEDY = "Copy the bundle again, byte for byte, or retrain with `ltr run --force`."
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """`id` is the checksum of the manifest, and so of every file."""
+
+    folder: Path
+    id: str
+    about: dict[str, Any]
+
+    @classmethod
+    def seal(cls, folder: Path, parts: Mapping[str, Path], about: Mapping[str, Any]) -> Self:
+        """Hard-link `parts` into `folder`, beside the model that is already there, and write the manifest."""
+        for name, source in parts.items():
+            link_tree(source, folder / name)
+        paths = sorted(path for path in folder.rglob("*") if path.is_file())
+        content = {**about, "files": {path.relative_to(folder).as_posix(): file_digest(path) for path in paths}}
+        write_json(folder / MANIFEST, {"format": FORMAT, "id": digest(content), **content})
+        return cls(folder, digest(content), content)
+
+    @classmethod
+    def open(cls, folder: Path, *, verify: bool = True) -> Self:
+        """Checksums come first, because LightGBM kills the process on a model file that is cut short."""
+        path = folder / MANIFEST
+        if not path.is_file():
+            raise BundleError(f"{folder} is not a bundle: it has no {MANIFEST}. `ltr run` prints a bundle's path.")
+        try:
+            about = read_json(path)
+            version, checksum = int(about.pop("format")), about.pop("id", None)
+        except (ValueError, KeyError, TypeError, AttributeError):
+            raise BundleError(f"{path} is damaged. {_REMEDY}") from None
+        if version > FORMAT:
+            raise BundleError(
+                f"{folder} has format {version}, and this release reads up to {FORMAT}. Upgrade ltr-assets."
+            )
+        if digest(about) != checksum:
+            raise BundleError(f"{path} is damaged: its checksum differs. {_REMEDY}")
+        for name, expected in about["files"].items() if verify else ():
+            if not (folder / name).is_file():
+                raise BundleError(f"The bundle is damaged: {folder / name} is missing. {_REMEDY}")
+            if file_digest(folder / name) != expected:
+                raise BundleError(f"The bundle is damaged: the checksum of {folder / name} differs. {_REMEDY}")
+        return cls(folder, checksum, about)
+
+    @property
+    def trained_queries(self) -> set[str]:
+        """The normalised texts of the training and validation queries."""
+        return set(read_json(self.folder / TRAINED_QUERIES))

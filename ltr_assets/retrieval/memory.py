@@ -1,0 +1,134 @@
+"""Judged queries and their labels, searchable by likeness to a new query.
+
+This is where a label could leak into its own features, so `Memory.visible_to` alone decides who sees what.
+"""
+
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ltr_assets.config import Settings
+from ltr_assets.files import read_json, write_json
+from ltr_assets.index.arrays import best, gather, load_arrays, save_arrays
+from ltr_assets.index.collection import Collection
+from ltr_assets.index.matching import Matches, TermQuery
+from ltr_assets.index.postings import Allowed
+from ltr_assets.index.terms import TermIndex
+from ltr_assets.index.vectors import VectorIndex, cosines
+from ltr_assets.retrieval.query import Query
+from ltr_assets.schema import normalise_query
+
+FOLDS = 10
+NEIGHBOURS = 40
+_VALIDATION = FOLDS
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """The judged queries most like a query, with their likeness from 0 to 1 in meaning and in words."""
+
+    rows: np.ndarray
+    meaning: np.ndarray
+    words: np.ndarray
+
+    @property
+    def likeness(self) -> np.ndarray:
+        return (self.meaning + self.words) / 2
+
+
+class Memory:
+    def __init__(self, folder: Path) -> None:
+        self._arrays = load_arrays(folder)
+        self._terms = TermIndex(folder / "terms")
+        self._vectors = VectorIndex(folder / "vectors")
+        self._background = read_json(folder / "memory.json")["background_cosine"]
+        self._fold = self._arrays["fold"]
+        self._fold_sizes = np.bincount(self._fold, minlength=FOLDS + 1)
+
+    def __len__(self) -> int:
+        return len(self._fold)
+
+    @classmethod
+    def build(
+        cls,
+        queries: pd.DataFrame,
+        vectors: np.ndarray,
+        judgments: pd.DataFrame,
+        collection: Collection,
+        folder: Path,
+        settings: Settings,
+    ) -> Self:
+        """Remember the training and validation queries among `queries`, which has a `split` column."""
+        remembered = (queries["split"] != "test").to_numpy()
+        queries, vectors = queries[remembered], vectors[remembered]
+        query_rows = pd.Index(queries["query_id"]).get_indexer(judgments["query_id"])
+        doc_rows = pd.Index(collection.ids, dtype="str").get_indexer(judgments["doc_id"])
+        kept = (query_rows >= 0) & (doc_rows >= 0)
+        grades = judgments["relevance"].to_numpy()[kept]
+        shape = (len(queries), len(collection.ids))
+        by_query = sparse.csr_array((grades, (query_rows[kept], doc_rows[kept])), shape=shape)
+        by_document = by_query.tocsc()
+        save_arrays(
+            folder,
+            fold=np.where(queries["split"] == "train", [_fold_of(text) for text in queries["query"]], _VALIDATION),
+            query_offsets=by_query.indptr.astype(np.int64),
+            query_documents=by_query.indices,
+            query_grades=by_query.data,
+            document_offsets=by_document.indptr.astype(np.int64),
+            document_queries=by_document.indices,
+            document_grades=by_document.data,
+        )
+        TermIndex.build(
+            map(collection.analyzer.terms, queries["query"]), folder / "terms", settings.text, searchable=True
+        )
+        VectorIndex.build(vectors, folder / "vectors", settings.retrieval)
+        # Encoders differ widely in the cosine of unrelated texts; likeness is measured from there.
+        background = float(np.square(vectors.mean(axis=0, dtype=np.float64)).sum())
+        write_json(folder / "memory.json", {"background_cosine": min(background, 0.99)})
+        return cls(folder)
+
+    def visible_to(self, query: Query) -> tuple[Allowed | None, int]:
+        """Which judged queries this one may learn from (None for all), and how many those are.
+
+        A training query sees the other training folds; duplicates share a fold. A validation query sees all
+        training queries. A test or live query also sees the validation queries.
+        """
+        if query.split == "test":
+            return None, len(self)
+        shown = np.arange(FOLDS + 1) != _VALIDATION
+        if query.split == "train":
+            shown[_fold_of(query.text)] = False
+        return lambda rows: shown[self._fold[rows]], int(self._fold_sizes[shown].sum())
+
+    def neighbours(self, query: Query, words: list[str], allowed: Allowed | None) -> Neighbours:
+        terms = TermQuery(self._terms, words)
+        rows = np.union1d(self._vectors.search(query.vector, NEIGHBOURS, allowed), terms.search(NEIGHBOURS, allowed))
+        cosine = cosines(self._vectors.vectors[rows], query.vector).astype(np.float64)
+        meaning = np.maximum((cosine - self._background) / (1 - self._background), 0)
+        return Neighbours(rows, meaning, Matches(terms, self._terms.take(rows)).tfidf)
+
+    def suggestions(self, neighbours: Neighbours, k: int) -> np.ndarray:
+        """The documents that the neighbours found most relevant."""
+        positions, lengths = gather(self._arrays["query_offsets"], neighbours.rows)
+        documents, place = np.unique(self._arrays["query_documents"][positions], return_inverse=True)
+        votes = np.bincount(place, self._arrays["query_grades"][positions] * (neighbours.likeness**3).repeat(lengths))
+        chosen = best(votes, k)
+        return documents[chosen[votes[chosen] > 0]]
+
+    def history(self, documents: np.ndarray, allowed: Allowed | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The visible judgments of documents (rows; -1 for a new one): place in `documents`, judged query, grade."""
+        known = np.flatnonzero(documents >= 0)
+        positions, lengths = gather(self._arrays["document_offsets"], documents[known])
+        place, queries = known.repeat(lengths), self._arrays["document_queries"][positions].astype(np.intp)
+        shown = allowed(queries) if allowed else slice(None)
+        return place[shown], queries[shown], self._arrays["document_grades"][positions][shown]
+
+
+def _fold_of(text: str) -> int:
+    # Word order is ignored, so reshuffled duplicates share a fold too.
+    return zlib.crc32(" ".join(sorted(normalise_query(text).split())).encode()) % FOLDS

@@ -1,0 +1,40 @@
+"""What a run depends on: its files, its settings and the code."""
+
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+
+from ltr_assets.config import Settings
+from ltr_assets.config.references import referenced_files
+from ltr_assets.files import digest, file_digest
+from ltr_assets.sources.inputs import input_files
+from ltr_assets.store.datasets import Dataset
+
+_LIBRARIES = ("lightgbm", "numpy", "onnxruntime", "pandas", "PyStemmer", "scipy")
+_NO_EFFECT_ON_RESULTS = {"retraining", "cluster"}
+
+
+@cache
+def code_fingerprint() -> str:
+    package = Path(__file__).parents[1]
+    files = sorted(path for path in package.rglob("*") if path.is_file() and path.suffix != ".pyc")
+    return digest([file_digest(path) for path in files], [metadata.version(name) for name in _LIBRARIES])
+
+
+def data_fingerprints(dataset: Dataset, settings: Settings) -> dict[str, str]:
+    """The checksum of each data file, by its name within the data set."""
+    folder = dataset.settings_folder
+    return {
+        str(path.relative_to(folder) if path.is_relative_to(folder) else path): file_digest(path)
+        for path in input_files(dataset.source, settings)
+        if path.name != "ltr.toml" and path.is_file()
+    }
+
+
+def function_fingerprints(dataset: Dataset, settings: Settings) -> list[str]:
+    return [file_digest(path) for path in referenced_files(settings.features.custom, dataset.settings_folder)]
+
+
+def run_fingerprint(dataset: Dataset, settings: Settings, data: dict[str, str]) -> str:
+    chosen = settings.model_dump(exclude=_NO_EFFECT_ON_RESULTS)
+    return digest(data, chosen, function_fingerprints(dataset, settings), code_fingerprint())
