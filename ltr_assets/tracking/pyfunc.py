@@ -1,0 +1,110 @@
+"""A bundle as an MLflow model. This module is also the model's loader, so nothing is pickled."""
+
+import platform
+import shutil
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import yaml
+from mlflow import pyfunc
+from mlflow.exceptions import MlflowException
+from mlflow.models import Model
+
+from ltr_assets.errors import InputError
+from ltr_assets.files import link_tree
+from ltr_assets.index.encoder_runtime import WEIGHTS_FOLDER
+from ltr_assets.ranker.bundle import Bundle
+from ltr_assets.ranker.ranker import BundleRanker
+from ltr_assets.ranker.request import is_missing
+
+RANKING_PACKAGES = (
+    "lightgbm",
+    "numpy",
+    "onnxruntime",
+    "pandas",
+    "pyarrow",
+    "pydantic",
+    "PyStemmer",
+    "scipy",
+    "tokenizers",
+)
+_PACKAGE = Path(__file__).parents[1]
+_REQUEST_FIELDS = ("query", "candidates", "k", "date", "vector")
+
+
+def write_mlflow_model(bundle: Path, target: Path) -> None:
+    """Make `target` a model folder. It carries this package's code, which pip could not fetch by name."""
+    sealed = Bundle.open(bundle, verify=False)
+    link_tree(bundle, target / "bundle")
+    shutil.copytree(_PACKAGE, target / "code" / _PACKAGE.name, ignore=shutil.ignore_patterns("__pycache__"))
+    _write_environment(target, _packages(sealed))
+    model = Model(metadata={"bundle_id": sealed.id, "dataset": sealed.about["dataset"], "kind": sealed.about["kind"]})
+    pyfunc.add_to_model(model, __name__, "bundle", "code", conda_env="conda.yaml", python_env="python_env.yaml")
+    model.save(target / "MLmodel")
+
+
+def _packages(bundle: Bundle) -> list[str]:
+    needs_torch = any(WEIGHTS_FOLDER in name.split("/") for name in bundle.about["files"])
+    return ["mlflow", *RANKING_PACKAGES, *(["sentence-transformers"] if needs_torch else [])]
+
+
+def _write_environment(target: Path, packages: list[str]) -> None:
+    pins, python = [f"{name}=={version(name)}" for name in packages], platform.python_version()
+    (target / "requirements.txt").write_text("\n".join(pins) + "\n")
+    virtualenv = {"python": python, "build_dependencies": ["pip"], "dependencies": ["-r requirements.txt"]}
+    conda = {"name": "ltr", "channels": ["conda-forge"], "dependencies": [f"python={python}", "pip", {"pip": pins}]}
+    (target / "python_env.yaml").write_text(yaml.safe_dump(virtualenv))
+    (target / "conda.yaml").write_text(yaml.safe_dump(conda))
+
+
+class RankingModel:
+    def __init__(self, ranker: BundleRanker) -> None:
+        self.ranker = ranker
+
+    def predict(self, model_input: Any) -> Any:
+        """A request, as `POST /rank` takes it, gives its answer; a table of requests gives a list of answers.
+
+        A table of feature rows gives one score a row.
+        """
+        try:
+            if isinstance(model_input, Mapping) and np.ndim(model_input.get("query")) == 0 and "query" in model_input:
+                return self._answer(model_input)
+            table = _as_table(model_input)
+            if "candidates" in table or ("query" in table and self.ranker.bundle.about["kind"] == "text"):
+                return [self._answer(request) for request in table.to_dict("records")]
+            return self.ranker.score_rows(table)
+        except InputError as error:
+            raise MlflowException.invalid_parameter_value(str(error)) from None
+
+    def _answer(self, request: Mapping[str, Any]) -> dict[str, Any]:
+        given = {name: _plain(request.get(name)) for name in _REQUEST_FIELDS}
+        # In a table, a column of whole numbers with a gap holds floats.
+        if isinstance(given["k"], float) and given["k"].is_integer():
+            given["k"] = int(given["k"])
+        results = self.ranker.rank_query(**given | {"query": "" if given["query"] is None else given["query"]})
+        return {"results": [dict(result) for result in results], "model_version": self.ranker.bundle.id}
+
+
+def _as_table(model_input: Any) -> pd.DataFrame:
+    rows = _plain(model_input)
+    if isinstance(rows, list):
+        rows = [{"query": row} if isinstance(row, str) else row for row in rows]
+    try:
+        return pd.DataFrame(rows)
+    except (TypeError, ValueError):
+        raise InputError('Send a request such as {"query": "..."}, a table of them, or feature rows.') from None
+
+
+def _plain(value: Any) -> Any:
+    """MLflow's server turns JSON values into arrays, and a table marks a gap as NaN."""
+    value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    return None if is_missing(value) else value
+
+
+def _load_pyfunc(path: str) -> RankingModel:
+    """MLflow calls this by name."""
+    return RankingModel(BundleRanker(Path(path)))
