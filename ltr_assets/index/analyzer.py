@@ -44,8 +44,10 @@ class Analyzer:
             raise InputError(f"text.language = {language!r} has no stemmer. {hint}") from None
         from bm25s.tokenization import Tokenizer
 
+        # The longer English list gives a stronger hybrid on every collection tried.
+        name = "en_plus" if language in ("english", "en", "eng", "porter") else language
         try:
-            return cls(language, Tokenizer(stopwords=language).stopwords)
+            return cls(language, Tokenizer(stopwords=name).stopwords)
         except ValueError:  # bm25s has lists for fewer languages than Snowball has stemmers
             return cls(language, ())
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ltr_assets.errors import LtrError
+from ltr_assets.evaluation.folds import fold_splits
 from ltr_assets.files import digest, file_digest
 from ltr_assets.index.collection import Collection, main_field, safe_names
 from ltr_assets.index.encoder import prepare_encoder
@@ -55,11 +56,23 @@ def raw_corpus(build: Build, folder: Path) -> Facts:
     }
 
 
-@stage(raw_corpus, settings=("split",))
+class FoldBuild(Build):
+    """A build whose splits are those of one fold of a cross-validation."""
+
+    def __init__(self, whole: Build, fold: int, folds: int) -> None:
+        super().__init__(whole.dataset, whole.settings, whole.progress)
+        self.data_fingerprints = whole.data_fingerprints
+        self.fold = (fold, folds)
+
+
+@stage(raw_corpus, settings=("split",), inputs=lambda build: (build.key(raw_corpus), getattr(build, "fold", None)))
 def query_splits(build: Build, folder: Path) -> Facts:
     """Each query's split: the user's own, else by time, else by a stable hash of its text."""
     splits, method = assign_splits(build.corpus.queries, build.settings.split)
-    table = build.corpus.queries[["query_id"]].assign(split=np.asarray(splits, str))
+    assigned = np.asarray(splits, str)
+    if isinstance(build, FoldBuild):
+        assigned = fold_splits(build.corpus.queries, assigned, *build.fold)
+    table = build.corpus.queries[["query_id"]].assign(split=assigned)
     table.to_parquet(folder / "splits.parquet", index=False)
     return {"method": method} | {f"{split}_queries": int((table["split"] == split).sum()) for split in SPLITS}
 

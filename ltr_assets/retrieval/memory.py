@@ -64,7 +64,7 @@ class Memory:
         settings: Settings,
     ) -> Self:
         """Remember the training and validation queries among `queries`, which has a `split` column."""
-        remembered = (queries["split"] != "test").to_numpy()
+        remembered = queries["split"].isin(["train", "validation"]).to_numpy()
         queries, vectors = queries[remembered], vectors[remembered]
         query_rows = pd.Index(queries["query_id"]).get_indexer(judgments["query_id"])
         doc_rows = pd.Index(collection.ids, dtype="str").get_indexer(judgments["doc_id"])
