@@ -89,8 +89,6 @@ def _plain_aliases(role: str) -> set[str]:
 def our_names(header: Sequence[str], role: str, path: Path, reading: Reading) -> list[str]:
     """The header with our name for each column that we know. Others keep theirs, in lower case if all in capitals."""
     names = [name.strip().lower() if name.isupper() else name.strip() for name in header]
-    if len(names) > MAX_COLUMNS:
-        raise InputError(f"{path} has more than {MAX_COLUMNS:,} columns. Keep those that matter.")
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"{path}: two columns are named {repeated[0]!r}. Rename or remove one.")
     mapped = _mapping(role, reading)
@@ -106,6 +104,11 @@ def our_names(header: Sequence[str], role: str, path: Path, reading: Reading) ->
             reading.renamed[f"{role}.{ours}"] = header[number].strip()
         names[number] = ours
     return names
+
+
+def refuse_wide(header: Sequence[str], path: Path) -> None:
+    if len(header) > MAX_COLUMNS:
+        raise InputError(f"{path} has more than {MAX_COLUMNS:,} columns. Keep those that matter.")
 
 
 def missing_column(lacking: Sequence[Sequence[str]], columns: Sequence[str], path: Path) -> str:

@@ -15,7 +15,9 @@ _QUERY_DATES = ("date", "time", "timestamp")
 
 def query_columns(rows: pd.DataFrame) -> list[str]:
     """A date that is the same throughout each query is the query's, and splits by time."""
-    return [name for name in rows if name.lower() in _QUERY_DATES and same_within(rows, "query_id", name)][:1]
+    dated = [name for name in rows if name.lower() in _QUERY_DATES]
+    dated = [name for name in dated if name.lower() != "time" or infer_kind(rows[name]) == "date"]
+    return [name for name in dated if same_within(rows, "query_id", name)][:1]
 
 
 def has_features(rows: pd.DataFrame) -> bool:
@@ -42,8 +44,11 @@ def feature_columns(rows: pd.DataFrame, reading: Reading) -> pd.DataFrame:
         features = pd.concat([rows[list(ready)], pd.DataFrame(columns, rows.index)], axis=1).astype(np.float32)
     features = features[[name for name in names if name in features]]
     if features.shape[1] and words:
-        outcome = 'They are not used. Code them as numbers, or set them to "ignore" under [data.kinds].'
-        reading.warn("documents_usable", pd.Series([", ".join(words)], rows.index[:1]), "columns hold text", outcome)
+        reading.note(
+            "documents_usable",
+            f"{reading.file(rows.index[0])}: columns hold text, and are not used: {', '.join(words)}. "
+            'Code them as numbers, or set them to "ignore" under [data.kinds].',
+        )
     for name in features.columns[np.isinf(features.to_numpy()).any(axis=0)]:
         if name in ready or not np.isinf(columns[name]).any():
             remedy = "Write a smaller number, or leave it empty."

@@ -14,10 +14,10 @@ PAIR_COLUMNS = (
     *("query_id", "query", "doc_id", "relevance", "split", "rank", "score", ENGINE_SCORE),
     *("search_id", "position", "clicked", "converted"),
 )
-# These are about the judging, and would give the grade away. The first three are Quepid's.
+# These are about the judging or the row, and could give the grade away. The first three are Quepid's.
 _ABOUT_JUDGING = {
     *("teamname", "casename", "caseid", "judge", "rater", "annotator", "assessor", "user", "comment", "comments"),
-    *("note", "notes", "reason", "explanation", "confidence", "iteration"),
+    *("note", "notes", "reason", "explanation", "confidence", "iteration", "id", "index", "row"),
 }
 
 
@@ -52,7 +52,7 @@ def further_columns(rows: pd.DataFrame) -> list[str]:
 
 def same_within(rows: pd.DataFrame, key: str, name: str) -> bool:
     column = rows[name].map(str) if rows[name].dtype == object else rows[name]
-    return bool(column.groupby(rows[key], sort=False).nunique().max() <= 1)
+    return bool((column.groupby(rows[key], sort=False).nunique() <= 1).all())
 
 
 def queries_of(rows: pd.DataFrame, columns: list[str], reading: Reading) -> pd.DataFrame:
@@ -74,19 +74,21 @@ def queries_of(rows: pd.DataFrame, columns: list[str], reading: Reading) -> pd.D
 
 def documents_of(rows: pd.DataFrame, columns: list[str], reading: Reading) -> pd.DataFrame:
     """One row a document, with its text and those of `columns` that describe the document."""
+    path = reading.file(rows.index[0])
     rows, texts = rows[rows["doc_id"].notna()], text_columns(rows)
-    top = rows.index[:1]
-    varying = [name for name in columns if not same_within(rows, "doc_id", name)]
-    if varying:
-        outcome = "They are not used. To rank by them in place of text, name the file in data.features."
-        reading.warn(
-            "documents_usable", pd.Series([", ".join(varying)], top), "columns differ for one document", outcome
+    if varying := [name for name in columns if not same_within(rows, "doc_id", name)]:
+        reading.note(
+            "documents_usable",
+            f"{path}: columns differ for one document, and are not used: {', '.join(varying)}. "
+            "To rank by them in place of text, name the file in data.features.",
         )
     columns = [name for name in columns if name not in varying]
     if rows["doc_id"].is_unique and (unsure := [name for name in columns if infer_kind(rows[name])]):
-        outcome = 'If one depends on the query or the grade, set it to "ignore" under [data.kinds].'
-        problem = "no document occurs twice, so columns are taken on trust to describe the document"
-        reading.warn("documents_usable", pd.Series([", ".join(unsure)], top), problem, outcome)
+        reading.note(
+            "documents_usable",
+            f"{path}: no document occurs twice, so these are taken on trust to describe it: {', '.join(unsure)}. "
+            'If one depends on the query or the grade, set it to "ignore" under [data.kinds].',
+        )
     for name in texts:
         text = as_text(rows[name])
         differs = text.notna() & (text != text.groupby(rows["doc_id"]).transform("first"))

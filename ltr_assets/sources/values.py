@@ -22,6 +22,7 @@ _DATE_LIKE = (
     rf"|(\w+,? )?\d\d?\w*[ -]{_MONTH}[ ,-]+\d{{2,4}}"
     rf"|(\w+,? )?{_MONTH} \d\d?\w*,? \d{{4}})([t ,]+\d\d?:\d\d.{{0,20}})?"
 )
+_WITH_YEAR = r"\d{4}|\d[/. -]\w+[/. -]\d\d"
 _MOSTLY = 0.9
 _MAX_CATEGORIES = 1000
 _SAMPLE = 2000
@@ -67,8 +68,10 @@ def as_dates(column: pd.Series, reading: Reading) -> pd.Series:
     if len(text) and text.str.fullmatch(r"\d+(\.\d+)?").all():
         dates = _from_numbers(text)
     else:
-        dates = _naive(pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce"))
-        if len(spelled := text[dates.isna() & text.str.contains(r"\d\D+\d|\d{4}") & (text.str.len() < 60)]):
+        # The parsers would complete `10:30` or `now` from the clock.
+        whole = text.where(text.str.contains(_WITH_YEAR) & (text.str.len() < 60))
+        dates = _naive(pd.to_datetime(whole, format="ISO8601", utc=True, errors="coerce"))
+        if len(spelled := whole[dates.isna()].dropna()):
             dates = dates.fillna(_from_words(spelled, reading))
     reading.error(
         "values_valid", text[dates.isna()], f"{column.name} is not a date", "Write it as 2024-01-31, or leave it empty."

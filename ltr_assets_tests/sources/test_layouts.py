@@ -26,8 +26,12 @@ def test_a_flat_file_is_taken_apart(files):
     assert rows(corpus.documents) == [("d1", "red sofa", 10), ("d2", "blue lamp", 20), ("d3", "rug", 30)]
     assert list(corpus.queries) == ["query_id", "query", "asked"]
     assert rows(corpus.candidates) == [("sofa", "d1"), ("sofa", "d2"), ("lamp", "d2"), ("lamp", "d3")]
-    assert "columns differ for one document: 'clicks'" in messages(corpus)
+    assert "columns differ for one document, and are not used: clicks" in messages(corpus)
     assert rows(files.read({"results.csv": FLAT}).judgments) == rows(corpus.judgments)
+
+
+def test_a_flat_file_with_no_id_filled_in(files):
+    assert "line 2: doc_id is empty" in files.refusal({"t.csv": "query,doc_id,title,label,price\nsofa,,red,1,2\n"})
 
 
 def test_one_query_id_has_one_text(files):

@@ -99,6 +99,10 @@ def test_what_could_be_read_either_way_names_its_setting(files):
     assert "is not a date" in files.shop_refusal(with_column("date", "13/02/2024", "02/13/2024", "14/02/2024"))
 
 
+def test_no_date_is_completed_from_the_clock(files):
+    assert "date is not a date: '10:30' (3 in all" in files.shop_refusal(with_column("date", "10:30", "now", "May 3"))
+
+
 def test_another_encoding_is_named_not_guessed(files):
     latin = {"documents.csv": SHOP["documents.csv"].replace("rug", "café").encode("cp1252")}
     assert "line 4" in files.shop_refusal(latin) and "data.encoding" in files.shop_refusal(latin)
@@ -114,6 +118,7 @@ def test_another_encoding_is_named_not_guessed(files):
         ("documents.csv", "doc_id,title\nd1,red, soft\n", "line 2: 3 cells under a header of 2"),
         ("documents.csv", "doc_id,title,text\nd1,a,b\nd2,cut", "line 3: 2 cells under a header of 3"),
         ("documents.csv", "doc_id,title,title\nd1,a,b\n", "two columns are named 'title'"),
+        pytest.param("documents.csv", "doc_id,title" + "," * 20_000, "more than 10,000 columns", id="wide"),
         ("documents.csv", "doc_id,title\n", "has no rows"),
         ("documents.csv", "", "is empty"),
         ("documents.csv.gz", gzip.compress(b"doc_id,title\nd1,a\n")[:-9], "cannot be read"),

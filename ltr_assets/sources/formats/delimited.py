@@ -14,7 +14,7 @@ import pyarrow.csv
 
 from ltr_assets.errors import InputError
 from ltr_assets.schema import MAX_FIELD_CHARS
-from ltr_assets.sources.columns import known_names, plain
+from ltr_assets.sources.columns import known_names, plain, refuse_wide
 from ltr_assets.sources.reading import Reading
 
 HEADER_LINES = 30
@@ -34,6 +34,7 @@ def read(text: str, path: Path, role: str, reading: Reading) -> pd.DataFrame:
     layout = next((names for names in _HEADERLESS.get(role, []) if len(names) == lines[0].count("\t") + 1), None)
     if layout and not known:
         return _table(text, list(layout), "\t", 1, path, reading, quoted=False)
+    refuse_wide(header, path)
     if delimiter == ";":
         reading.semicolons.add(path)
     body = text[sum(len(line) + 1 for line in lines[: number + 1]) :]

@@ -17,7 +17,7 @@ _ROW = re.compile(r"\s*[+-]?[\d.]+\s+(qid:\S|\d+:[+-]?[\d.n])")
 _KEYWORDS = re.compile(r"^# *qid: *([^:\s]+): *(.*?)(?:\*\d+)?$")
 _FEATURE_NAME = re.compile(r"^# feature (\d{1,5}): (.+)$")
 _FEATURE = re.compile(
-    r"\d{1,9}:([+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?|[+-]?nan|[+-]?inf(inity)?)", re.IGNORECASE | re.ASCII
+    r"\d{1,9}:([+-]?(\d++\.?\d*+|\.\d+)(e[+-]?\d+)?|[+-]?nan|[+-]?inf(inity)?)", re.IGNORECASE | re.ASCII
 )
 _ROWS_AT_ONCE = 20_000
 
@@ -86,6 +86,10 @@ def _parse(lines: pa.Array, index: pd.Index, has_qid: bool, reading: Reading) ->
             f"{reading.where(index[row[column.argmax()]])}: feature {column.max()} is past the limit of "
             f"{MAX_COLUMNS:,}. Number the features from 1 without gaps."
         )
+    cell = row * (MAX_COLUMNS + 1) + column
+    if (np.diff(cell) <= 0).any() and (again := pd.Index(cell).duplicated()).any():
+        place = again.argmax()
+        raise InputError(f"{reading.where(index[row[place]])}: feature {column[place]} is given twice. Keep one.")
     block = np.zeros((len(lines), column.max(initial=0) + 1), np.float32)
     block[row, column] = values
     return pa.table(head), block

@@ -15,7 +15,7 @@ from ltr_assets.sources.reading import Reading
 _QREL = re.compile(r"\s*\S+\s+(Q?[\d.]+)\s+\S+\s+[+-]?[\d.]+\s*", re.IGNORECASE)
 _RUN = re.compile(r"\s*\S+\s+(Q?\d+)\s+\S+\s+\d+\s+[+-]?[\d.]\S*(\s.*)?", re.IGNORECASE)
 _TOPIC = re.compile(r"<top(?:ic)?(?=[\s>])", re.IGNORECASE)
-_TOPIC_ID = re.compile(r"""^\s+(?:number|id)=["']([^"']+)|<num>\s*(?:Number:)?\s*([^\s<]+)""", re.IGNORECASE)
+_TOPIC_ID = re.compile(r"""^\s+(?:number|id)=["']([^"']+)|<num>\s*+(?:Number:)?\s*+([^\s<]+)""", re.IGNORECASE)
 _TOPIC_QUERY = re.compile(r"<(?:title|query)>\s*(?:Topic:)?([^<]*)", re.IGNORECASE)
 # As in trec_eval, a run's order comes from its scores, and its ranks are not read.
 _FIELDS = {

@@ -11,7 +11,7 @@ import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook
 
 from ltr_assets.errors import InputError
-from ltr_assets.sources.columns import known_names
+from ltr_assets.sources.columns import known_names, refuse_wide
 from ltr_assets.sources.formats.delimited import HEADER_LINES, count_known
 from ltr_assets.sources.formats.typed_cells import from_values, to_frame
 from ltr_assets.sources.reading import Reading
@@ -32,6 +32,7 @@ def read(path: Path, role: str, reading: Reading) -> pd.DataFrame:
     if not places:
         raise InputError(f"{path} is empty. Export it again, or remove it.")
     rows, top = max(places, key=lambda place: count_known(list(map(str, place[0][place[1]])), known))
+    refuse_wide(rows[top], path)
     body = rows[top + 1 :]
     columns = [from_values([_value(row[number]) for row in body]) for number in range(len(rows[top]))]
     index = reading.index(path, np.arange(len(body)) + top + 2)
