@@ -1,0 +1,1 @@
+"""The Dagster and MLflow UIs as local processes, for `ltr ui`."""

@@ -1,0 +1,112 @@
+"""How Dagster's and MLflow's servers are started, and how Dagster learns of a new data set."""
+
+import json
+import os
+import sys
+import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from filelock import FileLock, Timeout
+
+from ltr_assets.config import SETTINGS_FILE
+from ltr_assets.defs.instance import dagster_home
+from ltr_assets.errors import InputError
+from ltr_assets.store.datasets import known_datasets, synthetic_dataset
+from ltr_assets.store.home import home, mlruns_folder, ui_url
+from ltr_assets.ui.ports import HOST
+from ltr_assets.ui.processes import LOCAL_HTTP, Server
+
+LOCATION = "ltr_assets"
+WORKSPACE = f"""load_from:
+  - python_module:
+      module_name: ltr_assets.definitions
+      location_name: {LOCATION}
+"""
+
+
+def ui_folder() -> Path:
+    return home() / "data" / "ui"
+
+
+@contextmanager
+def only_ui() -> Iterator[None]:
+    """Refuse a second `ltr ui` for this LTR_HOME: two daemons would each fire the schedules."""
+    ui_folder().mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(ui_folder() / "ui.lock").acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"`ltr ui` is running for {home()} already. Open {ui_url('dagster')}, or stop it.") from None
+    with held:
+        yield
+
+
+@contextmanager
+def creating_databases() -> Iterator[None]:
+    """The locks that a run takes, since two processes that create a database at once corrupt it."""
+    with FileLock(dagster_home() / "ltr.lock"), FileLock(mlruns_folder() / "mlflow.lock"):
+        yield
+
+
+def dagster_server(port: int) -> Server:
+    """The webserver and the daemon."""
+    workspace = ui_folder() / "workspace.yaml"
+    workspace.write_text(WORKSPACE)
+    return Server(
+        "Dagster",
+        _command("dagster", "dev", "--workspace", str(workspace), "--log-level", "warning", port=port),
+        f"{ui_url('dagster')}/server_info",
+        ui_folder() / "dagster.log",
+        {"DAGSTER_HOME": str(dagster_home()), "LTR_HOME": str(home())},
+    )
+
+
+def mlflow_server(port: int) -> Server:
+    """One worker, and none of the job runners and gateways that MLflow starts for work on language models."""
+    return Server(
+        "MLflow",
+        _command("mlflow", "server", "--workers", "1", "--no-serve-artifacts", port=port),
+        f"{ui_url('mlflow')}/health",
+        ui_folder() / "mlflow.log",
+        {
+            # Not an argument, since a database's address may hold a password.
+            "MLFLOW_BACKEND_STORE_URI": os.environ.get("MLFLOW_TRACKING_URI")
+            or f"sqlite:///{mlruns_folder()}/mlflow.db",
+            "MLFLOW_DEFAULT_ARTIFACT_ROOT": (mlruns_folder() / "artifacts").as_uri(),
+            "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+            "MLFLOW_ENABLE_AI_GATEWAY": "false",
+            "MLFLOW_MODEL_CATALOG_URI": "",
+        },
+    )
+
+
+def own_mlflow_server() -> str | None:
+    """The server that MLFLOW_TRACKING_URI names, without any password; None for a database, which needs ours."""
+    address = urlsplit(os.environ.get("MLFLOW_TRACKING_URI", ""))
+    if address.scheme in ("http", "https") or address.geturl().startswith("databricks"):
+        return address._replace(netloc=address.netloc.rpartition("@")[2]).geturl()
+    return None
+
+
+def definitions_state() -> set[tuple[str, Path, bytes]]:
+    """What the definitions are made from: the data sets, and their settings, which hold the schedules."""
+    state = set()
+    for dataset in (synthetic_dataset(), *known_datasets()):
+        settings = b""
+        with suppress(OSError):
+            settings = (dataset.settings_folder / SETTINGS_FILE).read_bytes()
+        state.add((dataset.name, dataset.source, settings))
+    return state
+
+
+def reload_definitions() -> None:
+    """Press Reload. The daemon follows, and runs in progress go on."""
+    mutation = f'mutation {{ reloadRepositoryLocation(repositoryLocationName: "{LOCATION}") {{ __typename }} }}'
+    body, headers = json.dumps({"query": mutation}).encode(), {"Content-Type": "application/json"}
+    LOCAL_HTTP.open(urllib.request.Request(f"{ui_url('dagster')}/graphql", body, headers), timeout=180).close()
+
+
+def _command(module: str, *arguments: str, port: int) -> list[str]:
+    return [sys.executable, "-m", module, *arguments, "--host", HOST, "--port", str(port)]
