@@ -86,6 +86,15 @@ def answers(url):
         return False
 
 
+def eventually(condition, timeout=180):
+    """The first true value of `condition()`."""
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.2)
+    return value
+
+
 @contextmanager
 def server(command, url, timeout=180, **options):
     """Start `command`, wait until `url` answers with success, yield the process, and stop it afterwards.
