@@ -62,6 +62,6 @@ def _print(results: list[dict[str, Any]], names: list[str], caption: str) -> Non
         if against["gain"] is not None:
             change = "{:+.1%} (95% interval {:+.1%} to {:+.1%})".format(against["gain"], *against["gain_interval"])
         click.echo(
-            f"{result['run']} against the first, {_COMPARED}: {change}, p = {against['p_value']:.3f}; "
+            f"{result['run']} against the first, {_COMPARED}: {change}, p = {against['p_value']:.4f}; "
             f"{against['wins']} wins, {against['ties']} ties, {against['losses']} losses"
         )

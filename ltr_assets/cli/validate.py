@@ -1,6 +1,5 @@
 """`ltr validate`: every problem of a data set at once, before any encoding."""
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -16,12 +15,12 @@ def command(dataset: str, overrides: dict[str, Any], as_json: bool) -> None:
     """List every problem of DATASET by file and line. Exits with 2 if one of them would stop a run."""
     from dataclasses import asdict
 
-    from ltr_assets.config import load_settings
     from ltr_assets.errors import InputError
     from ltr_assets.sources.summary import examine
+    from ltr_assets.store.datasets import open_dataset
 
-    folder = Path(dataset)
-    counts, findings = examine(folder, load_settings(folder, overrides))
+    opened = open_dataset(dataset, overrides)
+    counts, findings = examine(opened.source, opened.settings(overrides))
     errors = [finding for finding in findings if finding.severity == "error"]
     if as_json:
         print_json({"valid": not errors, **counts, "findings": [asdict(finding) for finding in findings]})

@@ -106,7 +106,7 @@ def our_names(header: Sequence[str], role: str, path: Path, reading: Reading) ->
     return names
 
 
-def refuse_wide(header: Sequence[str], path: Path) -> None:
+def refuse_wide(header: Sequence[object], path: Path) -> None:
     if len(header) > MAX_COLUMNS:
         raise InputError(f"{path} has more than {MAX_COLUMNS:,} columns. Keep those that matter.")
 

@@ -5,10 +5,13 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
+from ltr_assets import training
 from ltr_assets.cli import ltr
 from ltr_assets.config import Settings, load_settings
+from ltr_assets.sources.corpus import read_corpus
 from ltr_assets.sources.writers import write_qrels, write_run
 from ltr_assets_tests.sources.conftest import SHOP
+from ltr_assets_tests.sources.test_clicks import simulated
 
 
 def run(*arguments):
@@ -81,3 +84,23 @@ def test_evaluate_compares_written_runs(tmp_path):
 def test_evaluate_refuses_a_bad_run(files, lines, expected):
     folder = files.write({"qrels": "1 0 a 1\n", "run": lines})
     assert expected in str(run("evaluate", folder / "qrels", folder / "run").exception)
+
+
+def test_a_click_log_runs_and_its_dump_reads_back(files, tmp_path):
+    table = "query,doc_id,f,g\n" + "".join(f"query {q},d{d},{d},{d * q % 3}\n" for q in range(8) for d in range(5))
+    folder = files.write({"features.csv": table, "clicks.csv": simulated(800, queries=8).to_csv(index=False)})
+    assert "No data set has run" in str(run("dump", tmp_path / "early").exception)
+    outcome = training.run(folder)
+    assert json.loads(run("validate", folder.name, "--json").stdout)["test_queries"] == outcome["test_queries"] == 8
+
+    original = read_corpus(folder, Settings())
+    for form in ("csv", "letor"):
+        assert run("dump", tmp_path / form, "--format", form).exit_code == 0
+        dumped = read_corpus(tmp_path / form, Settings())
+        assert list(dumped.features)[2:] == ["f", "g"]
+        assert dumped.queries["split"].value_counts().tolist() == [8, 8, 8]
+        assert sorted(dumped.judgments["relevance"]) == sorted(original.judgments["relevance"])
+    trec = [tmp_path / "csv/trec" / name for name in ("qrels.txt", "baseline.run", "model.run")]
+    scored = [result["ndcg@10"] for result in json.loads(run("evaluate", *trec, "--json").stdout)["runs"]]
+    assert scored == pytest.approx([outcome["baseline_ndcg"], outcome["model_ndcg"]])
+    assert "already exists" in str(run("dump", tmp_path / "csv").exception)

@@ -1,0 +1,41 @@
+"""`ltr dump`: a run's splits and rankings, as files for other tools."""
+
+from pathlib import Path
+
+import click
+
+from ltr_assets.cli._options import dataset_option
+
+
+@click.command("dump")
+@click.argument("out", type=click.Path(path_type=Path))
+@dataset_option
+@click.option("--format", "form", type=click.Choice(["csv", "letor"]), default="csv", help="Of the three splits.")
+def command(out: Path, dataset: str | None, form: str) -> None:
+    """Write the latest run's splits with their features, and its test rankings as TREC runs, to the new folder OUT."""
+    import pandas as pd
+
+    from ltr_assets.errors import InputError
+    from ltr_assets.schema import SPLITS
+    from ltr_assets.sources.writers import write_run_files
+    from ltr_assets.store.datasets import find_dataset
+    from ltr_assets.store.runs import TEST_SCORES, read_runs
+
+    found = find_dataset(dataset)
+    if not (runs := read_runs(found)):
+        raise InputError(f"No run of {found.name!r} has reached a verdict. Run `ltr run {found.name}` first.")
+
+    def table(stage: str, name: str) -> pd.DataFrame:
+        if not (path := runs[-1].folder(found, stage) / name).is_file():
+            raise InputError(f"{path} is gone. Run `ltr run {found.name}` to make it again.")
+        return pd.read_parquet(path)
+
+    splits = table("query_splits", "splits.parquet")
+    names = write_run_files(
+        out,
+        {split: table("feature_tables", f"{split}.parquet") for split in SPLITS},
+        table("raw_corpus", "judgments.parquet").merge(splits, on="query_id"),
+        table("evaluation_report", TEST_SCORES),
+        letor=form == "letor",
+    )
+    click.echo(f"Wrote {', '.join(names)} to {out}.")
