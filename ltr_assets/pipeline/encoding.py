@@ -22,7 +22,7 @@ def encode(build: Build, encoder: Path, texts: list[str], kind: Kind) -> tuple[n
     """The texts' vectors, and how many had to be encoded."""
 
     def encode_chunks(chunks: list[list[str]]) -> Iterable[np.ndarray]:
-        return map_shards(build, partial(_encode_chunk, encoder, kind), chunks, f"encoding {kind} texts")
+        return map_shards(build, partial(_encode_chunk, encoder, kind), chunks, f"encoding {kind} texts", threaded=True)
 
     return VectorCache(vector_cache_folder(), loaded_encoder(encoder).identity).vectors(texts, kind, encode_chunks)
 

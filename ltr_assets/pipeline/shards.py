@@ -1,8 +1,9 @@
-"""Running a function over shards of work."""
+"""Running a function over shards of work: on this machine's cores, or on a Dask cluster."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
+from ltr_assets.pipeline.processes import map_on_cores
 from ltr_assets.pipeline.stage import Build
 
 Shard = TypeVar("Shard")
@@ -10,7 +11,22 @@ Output = TypeVar("Output")
 
 
 def map_shards(
-    build: Build, function: Callable[[Shard], Output], shards: Sequence[Shard], description: str
+    build: Build,
+    function: Callable[[Shard], Output],
+    shards: Sequence[Shard],
+    description: str,
+    *,
+    threaded: bool = False,
 ) -> Iterable[Output]:
-    """Results in the order of `shards`. The function and shards can be pickled, and running one twice is harmless."""
-    return build.progress.track(map(function, shards), len(shards), description)
+    """Results in the order of `shards`. The function and shards can be pickled, and running one twice is harmless.
+
+    `threaded` says that the function fills a machine's cores by itself.
+    """
+    results: Iterator[Output]
+    if shards and (scheduler := build.settings.cluster.scheduler):
+        from ltr_assets.pipeline.cluster import map_on_cluster
+
+        results = map_on_cluster(scheduler, [build.dataset.state, *build.folders.values()], function, shards)
+    else:
+        results = map(function, shards) if threaded else map_on_cores(build, function, shards)
+    return build.progress.track(results, len(shards), description)
