@@ -3,8 +3,10 @@
 from dataclasses import asdict
 from pathlib import Path
 
+from ltr_assets.config import Settings
 from ltr_assets.files import write_json
-from ltr_assets.learners import Rows, TrainingData, learner_name, train
+from ltr_assets.learners import Rows, TrainingData, learner_name
+from ltr_assets.learners.search import search
 from ltr_assets.pipeline.data import has_text, split_queries
 from ltr_assets.pipeline.features import (
     feature_families,
@@ -36,7 +38,8 @@ def training_data(build: Build) -> TrainingData:
 def lambdamart_model(build: Build, folder: Path) -> Facts:
     """The bundle: the trained model, its training curve, and all that it needs to rank."""
     data, settings = training_data(build), build.settings
-    trained = train(data, settings)
+    columns = build.corpus.notes.get("feature_columns") or {name: name for name in data.names}
+    trained, trials = search(data, _in_feature_names(settings, columns))
     trained.model.save(folder)
     write_json(folder / TRAINING_CURVE, {"rounds_kept": trained.rounds, "curves": trained.curve})
     queries = split_queries(build)
@@ -49,7 +52,7 @@ def lambdamart_model(build: Build, folder: Path) -> Facts:
         "synthetic": bool(build.corpus.notes.get("synthetic")),
         "learner": learner_name(settings),
         "features": feature_families(build),
-        "columns": build.corpus.notes.get("feature_columns") or {name: name for name in data.names},
+        "columns": columns,
         "baseline": asdict(tuned_baseline(build)) | {"curve": []},
         "settings": settings.model_dump(include=_IN_MANIFEST),
     }
@@ -60,7 +63,15 @@ def lambdamart_model(build: Build, folder: Path) -> Facts:
         "queries_learned_from": len(data.train.groups),
         "parameters": trained.parameters,
         "bundle_id": bundle.id,
+        "_trials": trials,
     }
+
+
+def _in_feature_names(settings: Settings, columns: dict[str, str]) -> Settings:
+    """A constraint may name a column as the user's table spells it."""
+    feature_of = {column: feature for feature, column in columns.items()}
+    named = {side: getattr(settings.model, side) for side in ("increasing", "decreasing")}
+    return settings.updated({"model": {side: [feature_of.get(n, n) for n in names] for side, names in named.items()}})
 
 
 def _parts(build: Build) -> dict[str, Path]:
