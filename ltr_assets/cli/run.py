@@ -54,4 +54,6 @@ def _print_summary(outcome: dict[str, Any]) -> None:
     click.echo(f"\n{plain(outcome['message'])}")
     for warning in outcome["warnings"]:
         click.echo(f"Warning: {plain(warning)}")
+    for warning in outcome.get("drift", ()):
+        click.echo(f"Drift: {plain(warning)}")
     click.echo(f"\nReport: {outcome['paths']['report']}\nModel:  {outcome['paths']['model']}")

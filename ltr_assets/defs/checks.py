@@ -4,9 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+import dagster as dg
+
+from ltr_assets.defs.metadata import as_metadata
+from ltr_assets.errors import InputError
 from ltr_assets.pipeline.data import raw_corpus
+from ltr_assets.pipeline.drift import feature_drift, label_drift, row_count_drift
 from ltr_assets.pipeline.features import feature_tables, group_arrays, group_problems
 from ltr_assets.pipeline.stage import Build
+from ltr_assets.schema import Finding
 from ltr_assets.sources.checks import CHECKS
 
 
@@ -25,13 +31,18 @@ def _findings(check: str, build: Build) -> list[str]:
 
 
 STAGE_CHECKS: dict[str, list[Check]] = {
-    raw_corpus.name: [Check(name, description, partial(_findings, name)) for name, description in CHECKS.items()],
+    raw_corpus.name: [
+        *(Check(name, description, partial(_findings, name)) for name, description in CHECKS.items()),
+        Check("row_counts_steady", "No table has grown or shrunk much since the live model.", row_count_drift),
+    ],
     feature_tables.name: [
         Check(
             "no_suspicious_column",
             "No column of the user's predicts the label so well that it may be a leak.",
             lambda build: build.facts(feature_tables)["_warnings"],
-        )
+        ),
+        Check("features_steady", "Each feature is spread as in the live model's training data.", feature_drift),
+        Check("labels_steady", "The training labels are spread as the live model's were.", label_drift),
     ],
     group_arrays.name: [
         Check(
@@ -39,3 +50,22 @@ STAGE_CHECKS: dict[str, list[Check]] = {
         )
     ],
 }
+
+
+def check_result(name: str, problems: list[str], *, is_error: bool) -> dg.AssetCheckResult:
+    return dg.AssetCheckResult(
+        check_name=name,
+        passed=not problems,
+        severity=dg.AssetCheckSeverity.ERROR if is_error else dg.AssetCheckSeverity.WARN,
+        metadata=as_metadata({"problems": [{"problem": problem} for problem in problems]}),
+    )
+
+
+def refusal_results(error: InputError) -> list[dg.AssetCheckResult]:
+    """The checks that input which cannot be used has failed. Reading stopped there, so no other is said to pass."""
+    findings = getattr(error, "findings", None) or [Finding("files_readable", "error", str(error))]
+    return [
+        check_result(name, [one.message for one in found], is_error=any(one.severity == "error" for one in found))
+        for name in CHECKS
+        if (found := [finding for finding in findings if finding.check == name])
+    ]

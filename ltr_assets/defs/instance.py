@@ -1,9 +1,15 @@
 """Where Dagster keeps its run history."""
 
 import os
+import platform
 from pathlib import Path
 
-from ltr_assets.files import written_aside
+import dagster as dg
+from filelock import FileLock
+
+from ltr_assets.files import digest, written_aside
+from ltr_assets.store.datasets import Dataset
+from ltr_assets.store.endings import KILLED
 from ltr_assets.store.home import home
 
 _SETTINGS = "telemetry:\n  enabled: false\n"
@@ -18,3 +24,25 @@ def dagster_home() -> Path:
         with written_aside(folder / "dagster.yaml") as partial:
             partial.write_text(_SETTINGS)
     return folder
+
+
+def open_instance() -> dg.DagsterInstance:
+    folder = dagster_home()
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / "ltr.lock"):  # two processes must not create the databases at once
+        instance = dg.DagsterInstance.from_config(str(folder))
+        instance.get_runs_count()
+    return instance
+
+
+def fail_abandoned_runs(instance: dg.DagsterInstance, dataset: Dataset) -> None:
+    """Dagster shows a killed `ltr run` as started for ever. The caller knows that none is in progress."""
+    unfinished = [dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTED]
+    for run in instance.get_runs(dg.RunsFilter(statuses=unfinished, tags=command_tags(dataset))):
+        if run.parent_run_id is None:  # one re-executed in the UI inherits the tags, and may be waiting for the lock
+            instance.report_run_failed(run, KILLED)
+
+
+def command_tags(dataset: Dataset) -> dict[str, str]:
+    """Mark a run of `ltr run`. Its state's place tells it from those of other machines that share the instance."""
+    return {"ltr/command": digest(platform.node(), dataset.state)}

@@ -1,49 +1,54 @@
 """Running a data set's job in this process."""
 
 from collections.abc import Mapping
+from contextlib import ExitStack, closing, suppress
 from typing import Any
 
 import dagster as dg
-from filelock import FileLock
 
 from ltr_assets.defs.assets import dataset_assets
-from ltr_assets.defs.instance import dagster_home
+from ltr_assets.defs.instance import command_tags, fail_abandoned_runs, open_instance
 from ltr_assets.defs.names import resource_key
-from ltr_assets.defs.resource import run_resource
+from ltr_assets.defs.resource import NOT_IN_LAUNCHPAD, link_to_mlflow, run_resource
 from ltr_assets.defs.triggers import retraining_job
 from ltr_assets.errors import LtrError
-from ltr_assets.pipeline.progress import Progress
 from ltr_assets.pipeline.run import Run
-from ltr_assets.store.datasets import Dataset
 from ltr_assets.store.runs import RunRecord
 
 
-def launch(dataset: Dataset, overrides: Mapping[str, Any], *, force: bool, progress: Progress | None) -> RunRecord:
-    """Materialize every asset. A rejection is a record; any other failure is raised."""
-    runs: list[Run] = []
+def launch(run: Run, overrides: Mapping[str, Any], force: bool) -> RunRecord:
+    """Materialize every asset, and close the run. A rejection is a record; any other failure is raised."""
+    with ExitStack() as held:
+        with closing(run):
+            try:
+                instance = held.enter_context(open_instance())
+                _execute(instance, run, overrides, force)
+            except BaseException as error:
+                run.error = run.error or error
+        with suppress(Exception):  # no verdict is lost for a link
+            link_to_mlflow(instance, run)
+    if run.record:
+        return run.record
+    assert run.error
+    raise KeyboardInterrupt if isinstance(run.error, dg.DagsterExecutionInterruptedError) else run.error
 
-    def make_run(*arguments: Any, **options: Any) -> Run:
-        runs.append(Run(*arguments, **options, progress=progress))
-        return runs[-1]
 
+def _execute(instance: dg.DagsterInstance, run: Run, overrides: Mapping[str, Any], force: bool) -> None:
+    dataset = run.dataset
     job, key = retraining_job(dataset), resource_key(dataset)
-    definitions = dg.Definitions(
-        dataset_assets(dataset, []), jobs=[job], resources={key: run_resource(dataset, make_run)}
-    )
-    settings = {name: value for name, value in overrides.items() if name != "name"}
+    definitions = dg.Definitions(dataset_assets(dataset, []), jobs=[job], resources={key: run_resource(dataset, run)})
+    # As validated, and recorded so that Re-execute in the UI repeats this run.
+    valid = dataset.settings(overrides).model_dump(mode="json", exclude_unset=True)
+    settings = {name: valid[name] for name in overrides if name not in NOT_IN_LAUNCHPAD}
     config = {
         "resources": {key: {"config": settings | {"force": force}}},
         "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
     }
-    folder = dagster_home()
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / "ltr.lock"):  # two processes must not create the databases at once
-        instance = dg.DagsterInstance.from_config(str(folder))
-        instance.get_runs_count()
-    with instance:
-        result = definitions.resolve_job_def(job.name).execute_in_process(config, instance, raise_on_error=False)
-    if runs and runs[0].error:
-        raise runs[0].error
-    if not runs or not runs[0].record:
-        raise LtrError(f"Dagster's run {result.run_id} ended without a verdict. Its log is in `ltr ui`.")
-    return runs[0].record
+    fail_abandoned_runs(instance, dataset)
+    result = definitions.resolve_job_def(job.name).execute_in_process(
+        config, instance, raise_on_error=False, run_id=run.run_id, tags=command_tags(dataset)
+    )
+    if not run.record:
+        failures = [event.step_failure_data.error for event in result.get_step_failure_events()]
+        reason = next((f" {error.message.strip()}" for error in failures if error), "")
+        raise LtrError(f"Dagster's run {result.run_id} ended without a verdict.{reason} Its log is in `ltr ui`.")

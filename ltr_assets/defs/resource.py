@@ -1,31 +1,54 @@
 """The resource that holds a data set's run. Its config is the settings schema, so the Launchpad edits those."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, Literal, get_args, get_origin
 
 import dagster as dg
 
 from ltr_assets.config import Settings
 from ltr_assets.config.section import Section
+from ltr_assets.defs.source import record_source
 from ltr_assets.pipeline.run import Run
 from ltr_assets.store.datasets import Dataset
 
+# A run's config is stored and shown, which a webhook must not be.
+NOT_IN_LAUNCHPAD = ("name", "retraining")
+_STOPPED = (dg.DagsterRunStatus.CANCELING, dg.DagsterRunStatus.CANCELED)
 
-def run_resource(dataset: Dataset, make_run: Callable[..., Run] = Run) -> dg.ResourceDefinition:
-    schema = {name: field for name, field in _launchpad_fields(Settings).items() if name != "name"}
+
+def run_resource(dataset: Dataset, given: Run | None = None, *, observes: bool = True) -> dg.ResourceDefinition:
+    """`given` is a run that the caller has made, and will close."""
+    schema = {name: field for name, field in _launchpad_fields(Settings).items() if name not in NOT_IN_LAUNCHPAD}
     schema["force"] = dg.Field(bool, default_value=False, description="Redo every step but the encoding.")
 
     @dg.resource(config_schema=schema, description=f"Settings for {dataset.name}, on top of its ltr.toml.")
     def run(context: dg.InitResourceContext) -> Iterator[Run]:
-        overrides = dict(context.resource_config)
+        assert context.instance and context.run
+        instance, run_id, overrides = context.instance, context.run.run_id, dict(context.resource_config)
+        if observes:
+            record_source(instance, dataset)
+        if given:
+            yield given
+            return
         force = overrides.pop("force")
-        current = make_run(dataset, context.run.run_id if context.run else "", overrides, force=force)
+        current = Run(dataset, run_id, overrides, force=force)
         try:
             yield current
         finally:
-            current.close()
+            try:
+                stored = instance.get_run_by_id(run_id)
+                if stored and stored.status in _STOPPED:
+                    current.error = KeyboardInterrupt()
+            finally:
+                current.close()
+            link_to_mlflow(instance, current)
 
     return run
+
+
+def link_to_mlflow(instance: dg.DagsterInstance, run: Run) -> None:
+    if link := run.tracker.link():
+        instance.add_run_tags(run.run_id, {f"mlflow/{run.dataset.name}": link["url"]})
 
 
 def _launchpad_fields(section: type[Section]) -> dict[str, dg.Field]:

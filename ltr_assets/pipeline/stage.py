@@ -58,9 +58,14 @@ class Build:
         self._generation = read_json(generation) if generation.is_file() else None
 
     @staticmethod
-    def forget(dataset: Dataset) -> None:
-        """Have later builds redo every stage. Cached vectors are kept."""
-        write_json(dataset.state / "generation.json", time.time())
+    def forget(dataset: Dataset, run_id: str) -> None:
+        """Have this run redo every stage, once, however many of its steps ask. Cached vectors are kept."""
+        write_json(dataset.state / "generation.json", run_id)
+
+    def reconsider(self, stage: Stage) -> None:
+        """Look at a stage's inputs again, for one that depends on more than the data set and the settings."""
+        self._keys.pop(stage.name, None)
+        self.folders.pop(stage.name, None)
 
     @cached_property
     def data_fingerprints(self) -> dict[str, str]:

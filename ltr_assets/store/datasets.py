@@ -1,13 +1,13 @@
 """Data sets: their names, their sources and their folders of state."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from ltr_assets.config import SETTINGS_FILE, Settings, load_settings
 from ltr_assets.errors import InputError, suggest
@@ -56,13 +56,21 @@ class Dataset:
         """Claim the name. A source below LTR_HOME is kept as a relative path, so that the two can move together."""
         self.check_name()
         source = self.source.relative_to(home()) if self.source.is_relative_to(home()) else self.source
-        write_json(self.state / _RECORD, {"source": str(source)})
+        if _registered(self.state) != self:
+            write_json(self.state / _RECORD, {"source": str(source)})
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self, on_wait: Callable[[], None] | None = None, timeout: float = -1) -> Iterator[None]:
         """One run at a time for a data set; a second waits. The system frees the lock of a process that dies."""
         self.state.mkdir(parents=True, exist_ok=True)
-        with FileLock(self.state / "run.lock", thread_local=False):
+        lock = FileLock(self.state / "run.lock", thread_local=False)
+        try:
+            held = lock.acquire(blocking=False)
+        except Timeout:
+            if on_wait:
+                on_wait()
+            held = lock.acquire(timeout)
+        with held:
             yield
 
 
@@ -100,11 +108,19 @@ def open_dataset(reference: str | os.PathLike[str] | None, overrides: Mapping[st
             path = fetch_dataset(text, datasets_root())
     if path is None:
         raise InputError(f"{text!r} is neither a folder nor a known data set. {suggest(text, [*known, SYNTHETIC])}")
-    source = path.resolve()
-    default_name = source.name.partition(".")[0] if source.is_file() else source.name
-    dataset = Dataset(Dataset(default_name, source).settings(overrides).name or default_name, source)
+    unnamed = _named_after(path.resolve())
+    dataset = Dataset(unnamed.settings(overrides).name or unnamed.name, unnamed.source)
     dataset.check_name()
     return dataset
+
+
+def likely_dataset(reference: str | os.PathLike[str] | None) -> Dataset:
+    """What `reference` stands for, as far as that can be told without its settings, which may be broken."""
+    text = SYNTHETIC if reference is None else os.fspath(reference)
+    source = Path(os.path.realpath(Path(text).expanduser()))
+    known = known_datasets()
+    matches = [d for d in known if d.source == source] or [d for d in known if d.name == text]
+    return matches[0] if matches else _named_after(source)
 
 
 def find_dataset(reference: str | os.PathLike[str] | None) -> Dataset:
@@ -123,6 +139,11 @@ def find_dataset(reference: str | os.PathLike[str] | None) -> Dataset:
     if not matches:
         raise InputError(f"No data set named {text!r} has run below {home()}. {suggest(text, names)}")
     return matches[0]
+
+
+def _named_after(source: Path) -> Dataset:
+    is_file = os.path.isfile(source)  # noqa: PTH113 - False, not an error, for an impossible name
+    return Dataset(source.name.partition(".")[0] if is_file else source.name, source)
 
 
 def _registered(state: Path) -> Dataset | None:

@@ -4,8 +4,9 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 
-from ltr_assets.config import Settings
+from ltr_assets.config import SETTINGS_FILE, Settings
 from ltr_assets.config.references import referenced_files
+from ltr_assets.errors import LtrError
 from ltr_assets.files import digest, file_digest
 from ltr_assets.sources.inputs import input_files
 from ltr_assets.store.datasets import Dataset
@@ -35,6 +36,23 @@ def function_fingerprints(dataset: Dataset, settings: Settings) -> list[str]:
     return [file_digest(path) for path in referenced_files(settings.features.custom, dataset.settings_folder)]
 
 
-def run_fingerprint(dataset: Dataset, settings: Settings, data: dict[str, str]) -> str:
-    chosen = settings.model_dump(exclude=_NO_EFFECT_ON_RESULTS)
-    return digest(data, chosen, function_fingerprints(dataset, settings), code_fingerprint())
+def source_fingerprint(dataset: Dataset, settings: Settings, data: dict[str, str] | None = None) -> str:
+    """All that the user gives. `data` spares reading the files again."""
+    data = data_fingerprints(dataset, settings) if data is None else data
+    return digest(data, settings.model_dump(exclude=_NO_EFFECT_ON_RESULTS), function_fingerprints(dataset, settings))
+
+
+def run_fingerprint(dataset: Dataset, settings: Settings, data: dict[str, str] | None = None) -> str:
+    return digest(source_fingerprint(dataset, settings, data), code_fingerprint())
+
+
+def files_stamp(dataset: Dataset) -> str:
+    """Changes whenever a file of the data set is written to. It reads no data, so it can be taken often."""
+    folder = dataset.settings_folder
+    try:
+        settings = dataset.settings()
+        paths = [*input_files(dataset.source, settings), *referenced_files(settings.features.custom, folder)]
+    except LtrError:
+        paths = sorted(folder.glob("*"))
+    stats = {path: path.stat() for path in (*paths, folder / SETTINGS_FILE) if path.is_file()}
+    return digest([(path, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for path, stat in stats.items()])

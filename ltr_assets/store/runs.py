@@ -1,12 +1,12 @@
 """One record for each run that reached a verdict."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from ltr_assets.files import read_json, write_json
 from ltr_assets.store.datasets import Dataset
-from ltr_assets.store.live import live_bundle
+from ltr_assets.store.live import Models, Version, live_bundle, read_models
 
 REPORT = "report.html"
 TEST_SCORES = "test_scores.parquet"
@@ -46,22 +46,46 @@ class RunRecord:
 
 
 def save_run(dataset: Dataset, record: RunRecord) -> None:
-    write_json(dataset.state / "runs" / f"{record.run_id}.json", asdict(record))
+    write_json(record_file(dataset, record), asdict(record))
+
+
+def record_file(dataset: Dataset, record: RunRecord) -> Path:
+    return dataset.state / "runs" / f"{record.run_id}.json"
 
 
 def read_runs(dataset: Dataset) -> list[RunRecord]:
-    """Oldest first."""
+    """Oldest first. A record goes when its files are pruned."""
     records = [RunRecord(**read_json(path)) for path in (dataset.state / "runs").glob("[!.]*.json")]
     return sorted(records, key=lambda record: record.finished)
 
 
+def run_of(version: Version | None, runs: list[RunRecord]) -> RunRecord | None:
+    """The run that made a version, or else the latest that arrived at its bundle."""
+    alike = [run for run in runs if version and run.folders["lambdamart_model"] == version.bundle]
+    return max(
+        alike, key=lambda run: (version is not None and run.run_id == version.run_id, run.finished), default=None
+    )
+
+
 def standing_result(dataset: Dataset, fingerprint: str) -> RunRecord | None:
-    """The latest run, if another with this fingerprint would only repeat it."""
-    runs = read_runs(dataset)
+    """What a run with this fingerprint would come to, if that is only to repeat the latest."""
+    runs, models = read_runs(dataset), read_models(dataset)
     if not runs or runs[-1].fingerprint != fingerprint:
         return None
-    latest = runs[-1]
+    latest, live = runs[-1], models.live_version
     if not all(latest.folder(dataset, stage).is_dir() for stage in latest.folders):
         return None
-    is_live = live_bundle(dataset) == latest.folder(dataset, "lambdamart_model")
-    return latest if latest.status == "rejected" or is_live else None
+    was_held = "held_by_pin" in latest.figures
+    if latest.status == "rejected" and not was_held:
+        return latest
+    if live and live.bundle == latest.folders["lambdamart_model"]:
+        figures = {name: value for name, value in latest.figures.items() if name != "held_by_pin"}
+        message = latest.message.removesuffix(latest.figures.get("held_by_pin", "")).rstrip()
+        return replace(latest, status="unchanged", figures=figures, message=message)
+    if not models.pinned:
+        return None
+    return latest if was_held else replace(latest, status="unchanged", message=f"{latest.message} {pin_note(models)}")
+
+
+def pin_note(models: Models) -> str:
+    return f"This model passed but is not live: a rollback pinned version {models.live}. `ltr promote` lifts the pin."

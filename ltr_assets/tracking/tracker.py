@@ -1,63 +1,66 @@
-"""The one MLflow run of a Dagster run."""
+"""The one MLflow run of a Dagster run. Logging does not wait for MLflow; a failure shows at the next look."""
 
-import os
-import time
 from collections.abc import Mapping
-from pathlib import Path
+from concurrent.futures import Future
+from contextlib import closing, suppress
+from dataclasses import replace
 from typing import Any
 
-from filelock import FileLock
-from mlflow import MlflowClient
-from mlflow.entities import Metric, Param
-
-from ltr_assets.config import Settings
-from ltr_assets.store.home import mlruns_folder, ui_url
-from ltr_assets.store.runs import RunRecord
+from ltr_assets.errors import LtrError
+from ltr_assets.store.datasets import Dataset
+from ltr_assets.store.endings import Ending, Outcome, read_endings, save_ending
+from ltr_assets.store.pruning import clear_partials
+from ltr_assets.store.retraining import remember_retraining
+from ltr_assets.tracking.connection import Connection
+from ltr_assets.tracking.location import own_uri, store_id
+from ltr_assets.tracking.upkeep import finish_endings, is_mirrored, warning_of_lag
 
 
 class Tracker:
-    def __init__(self, dataset: str, dagster_run_id: str) -> None:
-        self._dataset, folder = dataset, mlruns_folder()
-        remote = os.environ.get("MLFLOW_TRACKING_URI")
-        folder.mkdir(parents=True, exist_ok=True)
-        # Two processes that create the database at once corrupt it.
-        with FileLock(folder / "mlflow.lock"):
-            self._client = MlflowClient(remote or f"sqlite:///{folder / 'mlflow.db'}")
-            experiment = self._client.get_experiment_by_name(dataset)
-            location = None if remote else (folder / "artifacts" / dataset).as_uri()
-            self._experiment = (
-                experiment.experiment_id if experiment else self._client.create_experiment(dataset, location)
-            )
-        link = f"{ui_url('dagster')}/runs/{dagster_run_id}"
-        tags = {"dagster_run_id": dagster_run_id, "mlflow.note.content": f"[This run in Dagster]({link})"}
-        self.run_id: str = self._client.create_run(self._experiment, tags=tags).info.run_id
-        self.url = f"{ui_url('mlflow')}/#/experiments/{self._experiment}/runs/{self.run_id}"
+    """Made under the data set's run lock. Whatever else happens, call `finish`."""
 
-    def log_inputs(self, settings: Settings, fingerprints: Mapping[str, str]) -> None:
-        values = {name: str(value) for name, value in settings.model_dump(exclude={"retraining"}).items()}
-        self._client.log_batch(self.run_id, params=[Param(name, value) for name, value in values.items()])
-        self._client.log_dict(self.run_id, dict(fingerprints), "data_fingerprints.json")
+    def __init__(self, dataset: Dataset, run_id: str, webhook: str | None) -> None:
+        self._dataset, self._webhook = dataset, webhook
+        self._ending = Ending(run_id, store_id())
+        self._connection = Connection(dataset)
+        self._calls: list[Future[Any]] = []
 
-    def log_facts(self, stage: str, facts: Mapping[str, Any]) -> None:
-        self._log([(f"{stage}.{name}", value, 0) for name, value in facts.items() if isinstance(value, int | float)])
+    def start(self) -> None:
+        if self._calls:
+            return
+        self._calls.append(self._connection.send("start", self._ending.run_id))
+        earlier = [ending for ending in read_endings(self._dataset) if ending.run_id != self._ending.run_id]
+        if earlier:
+            clear_partials(self._dataset)  # first, since they may be what fills the disk
+        save_ending(self._dataset, self._ending)
+        remember_retraining(self._dataset)
+        with suppress(LtrError):  # the run's own calls fail the same way, and say so
+            finish_endings(self._dataset, self._connection.ask, earlier, self._webhook)
 
-    def log_model(self, bundle: Path, curves: Mapping[str, list[float]]) -> None:
-        self._log([(name, value, step) for name, curve in curves.items() for step, value in enumerate(curve, 1)])
-        self._client.log_artifacts(self.run_id, str(bundle), "model")
+    def log(self, name: str, *arguments: Any) -> None:
+        """Call a method of `Experiment` for this run."""
+        self._calls.append(self._connection.send(name, self._ending.run_id, *arguments))
 
-    def log_evaluation(self, folder: Path, summary: Mapping[str, Any]) -> None:
-        self._client.log_artifacts(self.run_id, str(folder), "report")
+    def check(self, *, wait: bool = False) -> None:
+        """Raise the first failure so far. A server must have answered once, so that a wrong address costs no work."""
+        for number, call in enumerate(self._calls):
+            if wait or call.done() or (number == 0 and own_uri()):
+                call.result()
 
-    def make_champion(self, bundle: Path, number: int) -> None:
-        if self._dataset not in [model.name for model in self._client.search_registered_models()]:
-            self._client.create_registered_model(self._dataset)
-        version = self._client.create_model_version(self._dataset, f"runs:/{self.run_id}/model", self.run_id)
-        self._client.set_registered_model_alias(self._dataset, "champion", version.version)
+    def link(self, *, wait: bool = False) -> Mapping[str, str]:
+        """The MLflow run's `id` and `url`; nothing while it has yet to be created, or if it could not be."""
+        started = self._calls[:1]
+        return started[0].result() if started and (wait or started[0].done()) and not started[0].exception() else {}
 
-    def finish(self, error: BaseException | None, record: RunRecord | None) -> None:
-        failed = error or (record and record.status == "rejected")
-        self._client.set_terminated(self.run_id, "FAILED" if failed else "FINISHED")
+    def free_models(self, run_ids: list[str]) -> None:
+        if run_ids:
+            self._connection.send("free_models", run_ids)
 
-    def _log(self, values: list[tuple[str, float, int]]) -> None:
-        now = int(time.time() * 1000)
-        self._client.log_batch(self.run_id, [Metric(name, value, now, step) for name, value, step in values])
+    def finish(self, outcome: Outcome, message: str, report: str | None = None) -> None:
+        ending = replace(self._ending, outcome=outcome, message=message, report=report)
+        # A failure of MLflow that ended the run has been said once already.
+        said = any(call.done() and str(call.exception()) == message for call in self._calls)
+        with closing(self._connection), suppress(LtrError) if said else warning_of_lag():
+            finish_endings(self._dataset, self._connection.ask, [ending], self._webhook)
+            if not is_mirrored(self._dataset):
+                self._connection.ask("mirror")
