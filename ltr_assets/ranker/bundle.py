@@ -31,8 +31,8 @@ class Bundle:
             link_tree(source, folder / name)
         paths = sorted(path for path in folder.rglob("*") if path.is_file())
         content = {**about, "files": {path.relative_to(folder).as_posix(): file_digest(path) for path in paths}}
-        write_json(folder / MANIFEST, {"format": FORMAT, "id": digest(content), **content})
-        return cls(folder, digest(content), content)
+        write_json(folder / MANIFEST, {"format": FORMAT, "id": _checksum(content), **content})
+        return cls(folder, _checksum(content), content)
 
     @classmethod
     def open(cls, folder: Path, *, verify: bool = True) -> Self:
@@ -43,13 +43,13 @@ class Bundle:
         try:
             about = read_json(path)
             version, checksum = int(about.pop("format")), about.pop("id", None)
-        except (ValueError, KeyError, TypeError, AttributeError):
+        except (ValueError, KeyError, TypeError, AttributeError, OverflowError):
             raise BundleError(f"{path} is damaged. {_REMEDY}") from None
         if version > FORMAT:
             raise BundleError(
                 f"{folder} has format {version}, and this release reads up to {FORMAT}. Upgrade ltr-assets."
             )
-        if digest(about) != checksum:
+        if _checksum(about) != checksum:
             raise BundleError(f"{path} is damaged: its checksum differs. {_REMEDY}")
         for name, expected in about["files"].items() if verify else ():
             if not (folder / name).is_file():
@@ -62,3 +62,8 @@ class Bundle:
     def trained_queries(self) -> set[str]:
         """The normalised texts of the training and validation queries."""
         return set(read_json(self.folder / TRAINED_QUERIES))
+
+
+def _checksum(about: Mapping[str, Any]) -> str:
+    """`digest` ignores the order of keys, but that of the features is the order of the model's columns."""
+    return digest(about, list(about.get("features") or ()))

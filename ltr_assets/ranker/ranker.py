@@ -12,10 +12,10 @@ from ltr_assets.errors import InputError
 from ltr_assets.index.arrays import best
 from ltr_assets.learners import load_model
 from ltr_assets.ranker.bundle import Bundle
-from ltr_assets.ranker.request import Candidate, FeatureRows, read_request
+from ltr_assets.ranker.request import Candidate, FeatureRows, RequestReader
 from ltr_assets.ranker.table_rows import TableRows
 from ltr_assets.ranker.text_rows import TextRows
-from ltr_assets.retrieval.hybrid import OWN, UNRANKED, Baseline
+from ltr_assets.retrieval.hybrid import OWN, UNRANKED, Baseline, scaled
 
 RETRIEVED_RESULTS = 10
 
@@ -39,8 +39,9 @@ class BundleRanker:
         self.feature_names: list[str] = list(about["features"])
         self.model = load_model(folder)
         self.baseline = Baseline(**about["baseline"])
-        self._table = TableRows(about["columns"])
+        self._table = TableRows({name: about["columns"][name] for name in self.feature_names})
         self._text = TextRows(folder, self.feature_names) if about["kind"] == "text" else None
+        self._reader = RequestReader((self._text or self._table).columns)
 
     def rank_query(
         self,
@@ -99,12 +100,8 @@ class BundleRanker:
         rows, k = self._rows(query, candidates, k, date, vector)
         scores = self.model.predict(rows.matrix)
         results, matrix = _results(rows, scores, k), rows.matrix[best(scores, k)]
-        for result, values, parts in zip(results, matrix.tolist(), self.model.contributions(matrix), strict=True):
-            named = dict(zip(self.feature_names, values, strict=True))
-            shares = dict(zip(self.feature_names, parts[:-1].tolist(), strict=True))
-            result["features"] = {name: None if np.isnan(value) else value for name, value in named.items()}
-            result["contributions"] = dict(sorted(shares.items(), key=lambda share: -abs(share[1])))
-            result["bias"] = float(parts[-1])
+        for result, values, parts in zip(results, matrix, self.model.contributions(matrix), strict=True):
+            result |= _reasons(self.feature_names, values, parts[:-1], parts[-1])
         return results
 
     def rank_baseline(
@@ -116,11 +113,17 @@ class BundleRanker:
         date: Any = None,
         vector: Any = None,
     ) -> list[Result]:
-        """As `rank_query`, by the baseline that the model was compared with."""
+        """As `explain`, by the baseline that the model was compared with."""
         rows, k = self._rows(query, candidates, k, date, vector)
         signals = dict(zip(self.feature_names, rows.matrix.T, strict=True)) | {OWN: rows.own}
-        results = _results(rows, self.baseline.scores(signals, np.array([len(rows.ids)])), k)
-        return [result for result in results if result.score > UNRANKED]
+        group, weights = np.array([len(rows.ids)]), self.baseline.weights
+        scores = self.baseline.scores(signals, group)
+        values = np.array([signals[name] for name in weights]).T
+        parts = np.array([w * scaled(signals[n], group, self.baseline.wide or rows.own) for n, w in weights.items()]).T
+        results = _results(rows, scores, min(k, int((scores > UNRANKED).sum())))
+        for result, row in zip(results, best(scores, len(results)), strict=True):
+            result |= _reasons(list(weights), values[row], parts[row], 0.0)
+        return results
 
     def score_rows(self, table: pd.DataFrame) -> np.ndarray:
         """One score for each row of a feature table. Columns are found by name."""
@@ -128,18 +131,19 @@ class BundleRanker:
 
     def documents(self, doc_ids: Sequence[str]) -> dict[str, dict[str, Any]]:
         """The stored columns of those ids that the bundle's corpus holds."""
-        if not self._text:
-            return {}
-        collection = self._text.collection
-        rows = np.array([collection.row_of[doc_id] for doc_id in doc_ids if doc_id in collection.row_of], np.intp)
-        return {document["doc_id"]: document for document in collection.table.take(rows).to_pylist()}
+        return self._text.documents(doc_ids) if self._text else {}
+
+    def warm_up(self) -> None:
+        """Rank once and read what is otherwise read on first use. After this the bundle's folder may be deleted."""
+        if self._text:
+            self.model.predict(self._text.warm_up(min(self.bundle.trained_queries, default="")).matrix)
 
     def _rows(
         self, query: str, candidates: Iterable[Candidate] | None, k: int | None, date: Any, vector: Any
     ) -> tuple[FeatureRows, int]:
         if k is not None and (not isinstance(k, Integral) or isinstance(k, bool) or k < 0):
             raise InputError(f"k is {k!r:.40}. Give the number of results as a whole number, or leave it out.")
-        rows = (self._text or self._table).rows(read_request(query, candidates, date, vector))
+        rows = (self._text or self._table).rows(self._reader.read(query, candidates, date, vector))
         if k is None:
             k = RETRIEVED_RESULTS if candidates is None else len(rows.ids)
         return rows, min(int(k), len(rows.ids))
@@ -150,3 +154,14 @@ def _results(rows: FeatureRows, scores: np.ndarray, k: int) -> list[Result]:
     return [
         Result(doc_id=doc_id, score=score) for doc_id, score in zip(rows.ids[top], scores[top].tolist(), strict=True)
     ]
+
+
+def _reasons(names: list[str], values: np.ndarray, parts: np.ndarray, bias: float) -> dict[str, Any]:
+    shares = zip(names, parts.tolist(), strict=True)
+    return {
+        "features": {
+            name: float(value) if np.isfinite(value) else None for name, value in zip(names, values, strict=True)
+        },
+        "contributions": dict(sorted(shares, key=lambda share: -abs(share[1]))),
+        "bias": float(bias),
+    }

@@ -1,7 +1,7 @@
 """Feature rows for a request to a model that was trained on text."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,8 @@ from ltr_assets.errors import BundleError, InputError
 from ltr_assets.features.featurizer import Featurizer
 from ltr_assets.index.collection import MAIN, column_values, days
 from ltr_assets.index.encoder import load_encoder
-from ltr_assets.ranker.request import FeatureRows, Request, as_date, as_number, as_text, as_vector
+from ltr_assets.ranker.request import FeatureRows, Request
+from ltr_assets.ranker.values import as_date, as_number, as_text, as_vector, is_missing
 from ltr_assets.retrieval.candidates import Candidates, NewDocuments
 from ltr_assets.retrieval.query import Query
 from ltr_assets.retrieval.retriever import Retriever, RetrieverFolders, Search
@@ -28,6 +29,10 @@ class TextRows:
         self._encoder = load_encoder(folder / "encoder") if (folder / "encoder").is_dir() else None
         self._dimension = self._retriever.vectors.vectors.shape[1]
         self.collection = self._retriever.collection
+        self._readers: dict[str, Callable[[Any, str], Any]] = {"title": as_text, "text": as_text}
+        self._readers |= {column: as_text for field in self.collection.fields.values() for column in field.columns}
+        self._readers |= {column.source: _READERS[column.kind] for column in self.collection.columns}
+        self.columns = [*self._readers, *([] if self._encoder else ["vector"])]
 
     def rows(self, request: Request) -> FeatureRows:
         if request.candidates == {}:
@@ -49,6 +54,15 @@ class TextRows:
             )
         return FeatureRows(ids, matrix, own)
 
+    def documents(self, doc_ids: Sequence[str]) -> dict[str, dict[str, Any]]:
+        row_of = self.collection.row_of
+        rows = np.array([row_of[doc_id] for doc_id in doc_ids if doc_id in row_of], np.intp)
+        return {document["doc_id"]: document for document in self.collection.table.take(rows).to_pylist()}
+
+    def warm_up(self, query: str) -> FeatureRows:
+        self.documents(self.collection.ids[:1].tolist())
+        return self.rows(Request(query, None, vector=None if self._encoder else np.ones(self._dimension)))
+
     def _no_rows(self) -> FeatureRows:
         return FeatureRows(np.empty(0, object), np.empty((0, len(self._names)), np.float32), np.empty(0, bool))
 
@@ -61,35 +75,42 @@ class TextRows:
         day = days(pd.Series([moment], dtype="datetime64[us]"))[0] if moment else time.time() / 86_400
         return Query(request.query, vector, day)
 
-    def _given(self, search: Search, given: Mapping[str, Mapping[str, Any] | None]) -> Candidates:
+    def _given(self, search: Search, given: Mapping[str, Mapping[str, Any]]) -> Candidates:
         rows = np.array([self.collection.row_of.get(doc_id, -1) for doc_id in given])
-        unknown = [
-            doc_id for (doc_id, content), row in zip(given.items(), rows, strict=True) if row < 0 and not content
-        ]
-        if unknown:
+        has_content = np.array([bool(content and content.keys() & self.columns) for content in given.values()])
+        ids = np.array(list(given), object)
+        if len(unknown := ids[(rows < 0) & ~has_content]):
             raise InputError(
                 f"{len(unknown)} of the candidates are not in the model's corpus, such as {unknown[0]!r:.200}. "
-                "Pass a new document as a mapping with `doc_id` and its title or text."
+                f"Pass a new document as a mapping with `doc_id` and its columns: {', '.join(self.columns):.300}."
             )
-        contents = {doc_id: content for doc_id, content in given.items() if content}
-        if not contents:
+        places = np.flatnonzero(has_content)
+        if not len(places):
             return Candidates(search, rows)
-        records = [self._record(doc_id, content) for doc_id, content in contents.items()]
-        places = np.flatnonzero([content is not None for content in given.values()])
-        values = column_values(self.collection.columns, pd.DataFrame(records))
-        if self._encoder:
-            vectors = self._encoder.encode([self.collection.fields[MAIN].text(r) for r in records], "document")
-        else:
-            vectors = np.array([as_vector(c.get("vector"), self._dimension, f"{i!r:.80}") for i, c in contents.items()])
-        return Candidates(search, rows, NewDocuments(places, records, values, vectors))
+        stored = self.documents(ids[places].tolist())
+        records = [self._record(doc_id, stored.get(doc_id, {}) | dict(given[doc_id])) for doc_id in ids[places]]
+        values = column_values(self.collection.columns, pd.DataFrame(records, columns=list(self._readers)))
+        return Candidates(search, rows, NewDocuments(places, records, values, self._vectors(records, stored)))
+
+    def _vectors(self, records: list[Mapping[str, Any]], stored: Mapping[str, Mapping[str, Any]]) -> np.ndarray:
+        """A known document whose text is unchanged keeps its vector."""
+        vectors, main = np.empty((len(records), self._dimension), np.float32), self.collection.fields[MAIN]
+        to_encode = {}
+        for place, record in enumerate(records):
+            doc_id, text = record["doc_id"], main.text(record)
+            unchanged = doc_id in stored and text == main.text(stored[doc_id])
+            if unchanged and (self._encoder or is_missing(record.get("vector"))):
+                vectors[place] = self._retriever.vectors.vectors[self.collection.row_of[doc_id]]
+            elif self._encoder:
+                to_encode[place] = text
+            else:
+                vectors[place] = as_vector(record.get("vector"), self._dimension, f"The document {doc_id!r:.80}")
+        if self._encoder and to_encode:
+            vectors[list(to_encode)] = self._encoder.encode(list(to_encode.values()), "document")
+        return vectors
 
     def _record(self, doc_id: str, content: Mapping[str, Any]) -> Mapping[str, Any]:
-        readers: dict[str, Any] = {"title": as_text, "text": as_text}
-        readers |= {column: as_text for field in self.collection.fields.values() for column in field.columns}
-        readers |= {column.source: _READERS[column.kind] for column in self.collection.columns}
-        if not readers.keys() & content.keys():
-            raise InputError(f"The document {doc_id!r:.80} has none of the model's columns: {', '.join(readers)}.")
-        record = {name: read(content.get(name), f"`{name}` of {doc_id!r:.80}") for name, read in readers.items()}
+        record = {name: read(content.get(name), f"`{name}` of {doc_id!r:.80}") for name, read in self._readers.items()}
         main = self.collection.fields[MAIN]
         if not main.text(record):
             # A model trained on titles alone still reads a document that has only `text`, and the reverse.

@@ -19,7 +19,7 @@ from ltr_assets.files import link_tree
 from ltr_assets.index.encoder_runtime import WEIGHTS_FOLDER
 from ltr_assets.ranker.bundle import Bundle
 from ltr_assets.ranker.ranker import BundleRanker
-from ltr_assets.ranker.request import is_missing
+from ltr_assets.ranker.values import is_missing
 
 RANKING_PACKAGES = (
     "lightgbm",
@@ -71,38 +71,45 @@ class RankingModel:
         A table of feature rows gives one score a row.
         """
         try:
-            if isinstance(model_input, Mapping) and np.ndim(model_input.get("query")) == 0 and "query" in model_input:
+            if isinstance(model_input, Mapping) and isinstance(_unwrapped(model_input.get("query")), str):
                 return self._answer(model_input)
             table = _as_table(model_input)
-            if "candidates" in table or ("query" in table and self.ranker.bundle.about["kind"] == "text"):
+            is_text = self.ranker.bundle.about["kind"] == "text"
+            if "candidates" in table or (is_text and "query" in table):
                 return [self._answer(request) for request in table.to_dict("records")]
+            if is_text and table.columns.intersection(self.ranker.feature_names).empty:
+                raise InputError("The input has no `query`. Send a request, a table of them, or feature rows.")
             return self.ranker.score_rows(table)
         except InputError as error:
             raise MlflowException.invalid_parameter_value(str(error)) from None
 
     def _answer(self, request: Mapping[str, Any]) -> dict[str, Any]:
-        given = {name: _plain(request.get(name)) for name in _REQUEST_FIELDS}
+        given: dict[str, Any] = {name: _unwrapped(request.get(name)) for name in _REQUEST_FIELDS}
+        given |= {name: None for name, value in given.items() if is_missing(value)}
         # In a table, a column of whole numbers with a gap holds floats.
         if isinstance(given["k"], float) and given["k"].is_integer():
             given["k"] = int(given["k"])
-        results = self.ranker.rank_query(**given | {"query": "" if given["query"] is None else given["query"]})
+        if given["query"] is None:
+            given["query"] = ""
+        results = self.ranker.rank_query(**given)
         return {"results": [dict(result) for result in results], "model_version": self.ranker.bundle.id}
 
 
 def _as_table(model_input: Any) -> pd.DataFrame:
-    rows = _plain(model_input)
+    rows = _unwrapped(model_input)
     if isinstance(rows, list):
-        rows = [{"query": row} if isinstance(row, str) else row for row in rows]
+        rows = [{n: _unwrapped(v) for n, v in r.items()} if isinstance(r, Mapping) else {"query": r} for r in rows]
+    elif isinstance(rows, Mapping):
+        rows = {name: _unwrapped(column) for name, column in rows.items()}
     try:
         return pd.DataFrame(rows)
     except (TypeError, ValueError):
         raise InputError('Send a request such as {"query": "..."}, a table of them, or feature rows.') from None
 
 
-def _plain(value: Any) -> Any:
-    """MLflow's server turns JSON values into arrays, and a table marks a gap as NaN."""
-    value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
-    return None if is_missing(value) else value
+def _unwrapped(value: Any) -> Any:
+    """MLflow's server turns JSON values into arrays."""
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
 
 
 def _load_pyfunc(path: str) -> RankingModel:

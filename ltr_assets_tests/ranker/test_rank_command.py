@@ -1,0 +1,78 @@
+import json
+import os
+
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from ltr_assets.cli import ltr as commands
+from ltr_assets.errors import InputError
+from ltr_assets_tests.bundles import scores_of, table_model, text_model, vector_model
+from ltr_assets_tests.support import ltr
+
+
+def rank(model, *arguments):
+    words = ["rank", "--dataset", model.folder, *arguments]
+    return CliRunner().invoke(commands, list(map(str, words)), catch_exceptions=False)
+
+
+def rankings(model, *arguments):
+    listed = json.loads(rank(model, "--json", *arguments).stdout)["rankings"]
+    return {ranking["query_id"]: scores_of(ranking["results"]) for ranking in listed}
+
+
+def evaluated(model):
+    return {query["query_id"]: scores for query, scores in model.expected()}
+
+
+def test_one_query_in_a_process_that_imports_nothing_heavy():
+    model = text_model()
+    done = ltr("rank", "tent", "--dataset", model.folder, "--json", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    results = model.ranker.rank_query("tent")
+    assert json.loads(done.stdout) == {"query": "tent", "results": results, "model_version": model.ranker.bundle.id}
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "lightgbm.basic" in imported
+    assert not imported & {"sklearn.base", "scipy.stats", "torch", "dagster", "mlflow", "fastapi"}
+
+
+def test_explain_shows_reasons_and_a_title_as_text():
+    shown = rank(text_model(), "kayak", "--candidate", "d0400", "--explain").stdout
+    name, share = next(iter(text_model().ranker.explain("kayak", ["d0400"])[0].contributions.items()))
+    assert "<script>alert(1)</script>" in shown
+    assert "[red]kayak[/red]" in shown
+    assert "\x1b" not in shown
+    assert any(f"{share:+.4f}" in line and name in line for line in shown.splitlines())
+
+
+def test_a_file_of_queries():
+    model = text_model()
+    assert rankings(model, "--queries", model.source / "queries.csv", "-k", 999).items() >= evaluated(model).items()
+
+
+def test_files_of_queries_with_vectors_and_of_candidates():
+    model = vector_model()
+    files = ("--queries", model.source / "queries.csv", "--candidates", model.source / "candidates.csv")
+    assert rankings(model, *files).items() >= evaluated(model).items()
+
+
+def test_a_file_of_feature_rows():
+    model = table_model()
+    assert rankings(model, "--candidates", model.source / "features.csv").items() >= evaluated(model).items()
+    assert "q99" in rank(model, "--candidates", model.source / "features.csv", "-k", 1).stdout
+
+
+def test_a_file_of_new_documents(tmp_path):
+    documents = [{"sku": "007", "title": "Cleaning your tent"}, {"sku": "7", "title": "Piano"}]
+    pd.DataFrame(documents).to_csv(tmp_path / "new.csv", index=False)
+    answer = json.loads(rank(text_model(), "tent", "--candidates", tmp_path / "new.csv", "--json").stdout)
+    assert answer["results"] == text_model().ranker.rank_query("tent", documents)
+    assert scores_of(answer["results"]).keys() == {"007", "7"}
+
+
+def test_a_bad_file_is_named(tmp_path):
+    (tmp_path / "asked.csv").write_text("query,date\ntent,2024-01-01\nkayak,soon\n")
+    with pytest.raises(InputError, match=r"asked\.csv, line 3: .*'soon'"):
+        rank(text_model(), "--queries", tmp_path / "asked.csv")
+    with pytest.raises(InputError, match="no column 'query'"):
+        rank(text_model(), "--queries", table_model().source / "features.csv")
+    assert rank(text_model()).exit_code == 2

@@ -1,0 +1,114 @@
+"""Odd requests get a ranking; bad ones get an InputError."""
+
+import itertools
+import math
+from datetime import date, datetime
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ltr_assets.errors import InputError
+from ltr_assets.ranker.values import as_date, as_number, as_text
+from ltr_assets_tests.bundles import table_model, text_model, vector_model
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("query", ["", "the of and", "?!...", "\ud83d", "\0", "ранжирование", "tent " * 2000], ids=len)
+def test_empty_documents_and_queries_without_words_are_ranked(query):
+    ranker = text_model().ranker
+    given = ranker.explain(query, ["d0005", {"doc_id": "blank", "title": "", "text": None}, "d0001"])
+    retrieved = ranker.explain(query)
+    assert (len(given), len(retrieved)) == (3, 10)
+    for result in given + retrieved:
+        assert math.isfinite(result.score + result.features["bm25"] + result.features["cosine"])
+
+
+def test_no_date_and_no_authority_are_missing_not_zero():
+    ranker = text_model().ranker
+    for result in ranker.explain("tent", ["d0007", {"doc_id": "new", "title": "tent", "date": "", "authority": "N/A"}]):
+        assert (result.features["recency"], result.features["authority"]) == (None, None)
+
+
+def test_a_document_later_than_any_in_training_is_the_newest():
+    dates = {"later": "2999-01-01", "old": "2020-02-01"}
+    documents = [{"doc_id": name, "title": "tent", "date": day, "vector": [1] * 6} for name, day in dates.items()]
+    for ranker, vector in ((text_model().ranker, None), (vector_model().ranker, [1] * 6)):
+        results = ranker.explain("tent", documents, vector=vector)
+        recency = {result.doc_id: result.features["recency"] for result in results}
+        assert -math.inf < recency["old"] < recency["later"] == 1
+
+
+def test_how_many_results():
+    ranker, ids = text_model().ranker, [f"d{number:04}" for number in range(15)]
+    asked = [(None, None), (ids, None), (ids, 3), (ids, 99), (None, 0), ([], None), (np.array(ids), np.int64(2))]
+    for rank in (ranker.rank_query, ranker.explain, ranker.rank_baseline):
+        assert [len(rank("tent", *arguments)) for arguments in asked] == [10, 15, 3, 15, 0, 0, 2]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"query": None}, "must be text"),
+        ({"query": "x" * 10_001}, "limit is 10,000"),
+        ({"k": -1}, "k is -1"),
+        ({"k": 2.5}, "k is 2.5"),
+        ({"date": "yesterday"}, "'yesterday', which is not a date"),
+        ({"candidates": "d0001"}, "must be a list"),
+        ({"candidates": itertools.count()}, "limit of 10,000"),
+        ({"candidates": ["d0001", {"doc_id": "d0001"}]}, "'d0001' is listed twice"),
+        ({"candidates": ["d0001", "gone"]}, "1 of the candidates .* 'gone'"),
+        ({"candidates": [None]}, "None is not an id"),
+        ({"candidates": [{"doc_id": "new", "titel": "tent"}]}, "its columns: title, text"),
+        ({"candidates": [{"doc_id": "new", "authority": "high"}]}, "`authority` of 'new' is 'high'"),
+        ({"candidates": [{"doc_id": "new", "authority": math.inf}]}, "not a finite number"),
+        ({"candidates": [{"doc_id": "new", "date": "01/02/2024"}]}, "Write it as 2024-03-31"),
+        ({"candidates": [{"doc_id": "new", "text": "x" * 1_000_001}]}, "limit is 1,000,000"),
+    ],
+)
+def test_bad_requests_are_refused(arguments, message):
+    with pytest.raises(InputError, match=message):
+        text_model().ranker.rank_query(**{"query": "tent"} | arguments)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        *("2024-01-01", "2024-01-01T02:00:00+02:00", "2024", 2024, 2024.0, "20240101", 1704067200, "1704067200000"),
+        *(date(2024, 1, 1), pd.Timestamp("2024-01-01", tz="UTC"), np.datetime64("2024-01-01", "ns")),
+    ],
+)
+def test_spellings_of_a_date(value):
+    assert as_date(value, "") == datetime(2024, 1, 1)
+
+
+def test_spellings_of_numbers_and_text():
+    assert [as_number(value, "") for value in (" 1e3", "Yes", False, np.float32(2))] == [1000, 1, 0, 2]
+    assert all(math.isnan(as_number(value, "")) for value in (None, "", "null", pd.NA, pd.NaT))
+    assert [as_text(value, "") for value in (12.0, " a ", ["a", "b"], "null", [])] == ["12", "a", "a, b", "null", None]
+
+
+_VALUES = st.one_of(
+    *(st.none(), st.booleans(), st.integers(), st.floats(), st.floats(width=32), st.text(max_size=20)),
+    *(st.datetimes(), st.datetimes().map(str), st.lists(st.floats(), min_size=6, max_size=6)),
+)
+_KEYS = st.sampled_from(["title", "text", "date", "authority", "shelf", "in_stock", "vector", "bm25", "listed", 7])
+_WHOLE = {"title": "tent", "vector": [1] * 6, "bm25": 1, "price (€)": 1, "clicks": 1, "listed": 1}
+
+
+@settings(max_examples=150)
+@given(
+    model=st.sampled_from([text_model, vector_model, table_model]),
+    query=st.text(),
+    changes=st.lists(st.dictionaries(_KEYS, _VALUES, max_size=2), max_size=3),
+)
+def test_any_document_is_ranked_or_refused(model, query, changes):
+    vector = [1] * 6 if model is vector_model else None
+    try:
+        results = model().ranker.rank_query(query, [_WHOLE | change for change in changes], vector=vector)
+    except InputError:
+        return
+    assert len(results) == len(changes)
+    assert all(math.isfinite(result.score) for result in results)
