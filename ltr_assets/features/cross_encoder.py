@@ -16,8 +16,8 @@ class CrossEncoderFeatures:
 
         self._model, self._depth = load_cross_encoder(folder), depth
 
-    def __call__(self, candidates: Candidates, _: Features) -> Features:
-        top = best(even_hybrid(candidates), self._depth)
+    def __call__(self, candidates: Candidates, features: Features) -> Features:
+        top = best(even_hybrid(candidates, features), self._depth)
         texts = [candidates.collection.fields[MAIN].text(candidates.records[place]) for place in top]
         scores = np.full(len(candidates), np.nan)
         scores[top] = self._model.score(candidates.search.query.text, texts)

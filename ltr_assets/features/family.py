@@ -11,24 +11,31 @@ Features = dict[str, np.ndarray]
 Family = Callable[[Candidates, Features], Features]
 """Takes one query's candidates and the features so far; gives its own, one value a candidate, NaN if missing."""
 
-FEEDBACK_DEPTH = 10
-
 
 def standardised(values: np.ndarray) -> np.ndarray:
     """Standard scores along the last axis; 0 where all values are equal."""
-    centred = values - values.mean(axis=-1, keepdims=True)
-    spread = np.sqrt(np.square(centred).mean(axis=-1, keepdims=True))
-    return centred / np.maximum(spread, 1e-6)
+    count = values.shape[-1]
+    centred = values - values.sum(axis=-1, keepdims=True) / count
+    return centred / np.maximum(np.sqrt(np.vecdot(centred, centred) / count), 1e-6)[..., None]
 
 
-def even_hybrid(candidates: Candidates) -> np.ndarray:
+def even_hybrid(candidates: Candidates, features: Features) -> np.ndarray:
     """BM25 and cosine in equal parts. The tuned weight is not used: validation labels chose it."""
-    return standardised(np.stack([candidates.matches().bm25, candidates.cosine])).mean(axis=0)
+    if "hybrid" in features:
+        return features["hybrid"]
+    return standardised(np.array([candidates.matches().bm25, candidates.cosine])).sum(axis=0) / 2
 
 
-def top_shares(scores: np.ndarray, depth: int = FEEDBACK_DEPTH) -> np.ndarray:
-    """Weights that sum to 1 over the top candidates, falling with the (standardised) score."""
+def top_shares(scores: np.ndarray, depth: int = 10, *, sharpness: float = 1) -> np.ndarray:
+    """Weights that sum to 1 over the top candidates, falling with the standardised score."""
     top = best(scores, depth)
+    weights = np.exp(sharpness * (scores[top] - scores[top[0]]))
     shares = np.zeros(len(scores))
-    shares[top] = np.exp(scores[top] - scores[top[0]])
-    return shares / shares.sum()
+    shares[top] = weights / weights.sum()
+    return shares
+
+
+def centre_of(candidates: Candidates, shares: np.ndarray) -> np.ndarray:
+    """The weighted sum of the candidates' vectors."""
+    used = shares.nonzero()[0]
+    return np.einsum("i,ij->j", shares[used].astype(np.float32), candidates.vectors[used])

@@ -3,41 +3,58 @@
 import numpy as np
 
 from ltr_assets.features.classic import recency
-from ltr_assets.features.family import Features, even_hybrid, top_shares
+from ltr_assets.features.family import Features, centre_of, even_hybrid, top_shares
 from ltr_assets.index.vectors import cosines, unit_length
 from ltr_assets.retrieval.candidates import Candidates
 
 
-def feedback(candidates: Candidates, _: Features) -> Features:
+def feedback(candidates: Candidates, features: Features) -> Features:
     """Closeness to the hybrid's top results in meaning, in terms, in date and in category."""
-    hybrid = even_hybrid(candidates)
-    shares = top_shares(hybrid)
-    features = {"hybrid": hybrid}
-    features["feedback_cosine"], features["feedback_terms"] = resemblance(candidates, shares)
-    features["fb_wide_cosine"], features["fb_wide_terms"] = resemblance(candidates, top_shares(hybrid / 4, 30))
-    top = shares.nonzero()[0]
+    hybrid = even_hybrid(candidates, features)
+    # A narrow and a wide view: what the very best share, set against what all good results share.
+    narrow, wide = top_shares(hybrid), top_shares(hybrid, 30, sharpness=0.25)
+    between = top_shares(hybrid, 15, sharpness=0.5)
+    found = {"hybrid": hybrid}
+    for name, shares in (("feedback", narrow), ("feedback_wide", wide)):
+        found[f"{name}_cosine"] = cosines(candidates.vectors, unit_length(centre_of(candidates, shares)))
+        found[f"{name}_terms"] = _shared_terms(candidates, shares)
+    found["feedback_bm25"] = _reweighted_bm25(candidates, between)
+    return found | _distinctive_cosines(candidates, between) | _shared_values(candidates, narrow)
+
+
+def _shared_terms(candidates: Candidates, shares: np.ndarray) -> np.ndarray:
+    matches = candidates.matches()
+    similarity = matches.passages.similarity(matches.passages.mixture(shares, matches.query.size))
+    # A text's match with itself says nothing, and would dwarf the rest.
+    return similarity - shares * (matches.passages.lengths > 0)
+
+
+def _reweighted_bm25(candidates: Candidates, shares: np.ndarray) -> np.ndarray:
+    """BM25 in which a query term counts as much as the top results use it; long queries carry idle words."""
+    matches = candidates.matches()
+    terms, usage = matches.query, np.einsum("i,ij->j", shares, matches.counts > 0)
+    return terms.index.bm25(terms.terms, usage / (usage @ terms.idf or 1), matches.counts, matches.passages.lengths)
+
+
+def _distinctive_cosines(candidates: Candidates, shares: np.ndarray) -> Features:
+    """Cosines once the topic that all candidates share is taken out."""
+    topic = candidates.vectors.sum(axis=0) / len(candidates)
+    centred = candidates.vectors - topic
+    lengths = np.maximum(np.sqrt(np.vecdot(centred, centred)), 1e-6)
+    targets = {"centred_cosine": candidates.search.query.vector, "feedback_centred": centre_of(candidates, shares)}
+    return {name: cosines(centred, unit_length(target - topic)) / lengths for name, target in targets.items()}
+
+
+def _shared_values(candidates: Candidates, shares: np.ndarray) -> Features:
+    top, found = shares.nonzero()[0], {}
+
+    def agreement(with_top: np.ndarray, values: np.ndarray) -> np.ndarray:
+        return np.where(np.isnan(values), np.nan, np.fmax(with_top * shares[top], 0).sum(axis=1) - shares)
+
     for dates in recency(candidates).values():
-        apart = dates[:, None] - dates[top]
-        features["feedback_date"] = _over_top(np.exp(-20 * np.abs(apart)), shares, top, dates)
-        features["feedback_recency"] = np.full(len(dates), np.nansum(dates[top] * shares[top]))
+        found["feedback_date"] = agreement(np.exp(-20 * np.abs(dates[:, None] - dates[top])), dates)
+        found["feedback_recency"] = np.full(len(dates), np.fmax(dates[top] * shares[top], 0).sum())
     for column, values in zip(candidates.collection.columns, candidates.values.T, strict=True):
         if column.kind == "category":
-            features[f"feedback_category_{column.name}"] = _over_top(
-                values[:, None] == values[top], shares, top, values
-            )
-    return features
-
-
-def resemblance(candidates: Candidates, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Cosine to the weighted mean of the candidates, by embedding and by TF-IDF."""
-    used = shares.nonzero()[0]
-    centre = unit_length((candidates.vectors[used] * shares[used, None].astype(np.float32)).sum(axis=0))
-    matches = candidates.matches()
-    terms = matches.passages.similarity(matches.passages.mixture(shares, matches.query.size))
-    # A text's match with itself says nothing, and would dwarf the rest.
-    return cosines(candidates.vectors, centre), terms - shares * (matches.passages.lengths > 0)
-
-
-def _over_top(agreement: np.ndarray, shares: np.ndarray, top: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Weighted agreement with the top results other than the candidate itself; missing where its value is."""
-    return np.where(np.isnan(values), np.nan, np.nansum(agreement * shares[top], axis=1) - shares)
+            found[f"feedback_category_{column.name}"] = agreement(values[:, None] == values[top], values)
+    return found

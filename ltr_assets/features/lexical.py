@@ -11,7 +11,7 @@ _WINDOW = 4
 
 
 def lexical(candidates: Candidates, _: Features) -> Features:
-    """BM25, TF-IDF cosine, term coverage, phrases, proximity and length for each text field; character n-grams."""
+    """BM25, TF-IDF cosine, term coverage and length for each text field; phrases, proximity and character n-grams."""
     features = {"character_grams": candidates.matches(GRAMS).tfidf}
     for name in candidates.collection.fields:
         if name == GRAMS:
@@ -23,8 +23,8 @@ def lexical(candidates: Candidates, _: Features) -> Features:
         features[f"tfidf_{name}"] = matches.tfidf
         features[f"coverage_{name}"] = ((matches.counts > 0) * idf).sum(axis=1)
         features[f"length_{name}"] = np.log1p(matches.passages.lengths)
-        if name in (MAIN, "title"):
-            features[f"phrase_{name}"], features[f"proximity_{name}"] = _closeness(matches, idf)
+        if name == MAIN:
+            features["phrase"], features["proximity"] = _closeness(matches, idf)
     features["query_length"] = np.full(len(candidates), len(candidates.matches().query.terms))
     return features
 

@@ -7,13 +7,13 @@ from ltr_assets.retrieval.candidates import Candidates
 
 _SCORES = (
     "bm25", "cosine", "character_grams", "tfidf_main", "feedback_cosine", "feedback_terms",
-    "memory_votes", "memory_cosine", "memory_terms", "memory_companions",
+    "memory_votes", "memory_cosine", "memory_regression", "memory_companions",
 )  # fmt: skip
 
 
 def relative(_: Candidates, features: Features) -> Features:
     """The main scores standardised within the query, and their gaps to the best."""
     names = [name for name in features if name in _SCORES or name.startswith("bm25_")]
-    scores = np.stack([features[name] for name in names])
+    scores = np.array([features[name] for name in names])
     standard = dict(zip([f"z_{name}" for name in names], standardised(scores), strict=True))
     return standard | {f"gap_{name}": features[name] - features[name].max() for name in ("bm25", "cosine")}

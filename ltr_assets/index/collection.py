@@ -49,9 +49,11 @@ class Column:
     source: str
     name: str
     kind: ColumnKind
-    low: float
-    high: float
     levels: list[str]
+    low: float = 0
+    high: float = 0
+    middle: float = 0
+    spread: float = 1
 
     def numbers(self, values: pd.Series) -> np.ndarray:
         if self.kind == "category":
@@ -149,8 +151,10 @@ def _plan(documents: pd.DataFrame) -> tuple[list[Field], list[Column]]:
         elif kind == "category":
             fields.append(Field(name, [source]))
             levels = present.astype("str").value_counts().sort_index().sort_values(ascending=False, kind="stable")
-            columns.append(Column(source, name, kind, 0, len(levels) - 1, levels.index.tolist()))
+            columns.append(Column(source, name, kind, levels.index.tolist()))
         else:
             numbers = days(present) if kind == "date" else present.to_numpy(np.float64)
-            columns.append(Column(source, name, kind, float(numbers.min()), float(numbers.max()), []))
+            low, middle, high = np.quantile(numbers, [0, 0.5, 1]).tolist()
+            spread = float(np.median(np.abs(numbers - middle)[numbers != middle])) if high > low else 1.0
+            columns.append(Column(source, name, kind, [], low, high, middle, spread))
     return fields, columns

@@ -119,7 +119,7 @@ def _in_fixed_order(corpus: Corpus) -> Corpus:
 def _text_scores(build: Build, draft: Corpus) -> pd.DataFrame:
     """BM25 and cosine of the candidates, for synthetic data that is graded by them."""
     assert draft.candidates is not None
-    with TemporaryDirectory() as scratch:
+    with TemporaryDirectory(dir=build.dataset.state) as scratch:
         index, encoder = Path(scratch, "index"), Path(scratch, "encoder")
         encoder.mkdir()
         prepare_encoder(build.settings.encoder, encoder)

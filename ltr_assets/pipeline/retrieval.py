@@ -23,7 +23,7 @@ from ltr_assets.retrieval.retriever import Retriever, RetrieverFolders, Search
 from ltr_assets.retrieval.timeline import read_timeline
 from ltr_assets.schema import ENGINE_SCORE, SPLITS
 
-QUERIES_A_SHARD = 128
+QUERIES_A_SHARD = 48
 
 Shard = list[tuple[str, Query, np.ndarray | None]]
 """Queries by id, each with the rows of its candidates, or None where they are still to be retrieved."""

@@ -25,6 +25,8 @@ from ltr_assets.schema import normalise_query
 
 FOLDS = 10
 NEIGHBOURS = 40
+_REGRESSED = 48
+_RIDGE = 0.5
 _VALIDATION = FOLDS
 
 
@@ -108,9 +110,24 @@ class Memory:
     def neighbours(self, query: Query, words: list[str], allowed: Allowed | None) -> Neighbours:
         terms = TermQuery(self._terms, words)
         rows = np.union1d(self._vectors.search(query.vector, NEIGHBOURS, allowed), terms.search(NEIGHBOURS, allowed))
-        cosine = cosines(self._vectors.vectors[rows], query.vector).astype(np.float64)
-        meaning = np.maximum((cosine - self._background) / (1 - self._background), 0)
+        meaning = self._meaning(cosines(self._vectors.vectors[rows], query.vector))
         return Neighbours(rows, meaning, Matches(terms, self._terms.take(rows)).tfidf)
+
+    def regression_weights(self, neighbours: Neighbours) -> np.ndarray:
+        """Kernel ridge weights of the neighbours. Unlike plain votes, they count ten near-copies as about one."""
+        closest = best(neighbours.likeness, _REGRESSED)
+        rows, weights = neighbours.rows[closest], np.zeros(len(neighbours.rows))
+        vectors, texts = self._vectors.vectors[rows], self._terms.take(rows)
+        terms, column = np.unique(texts.terms, return_inverse=True)
+        shape = (len(rows), len(terms))
+        tfidf = np.bincount(texts.owner * shape[1] + column, texts.weights, shape[0] * shape[1]).reshape(shape)
+        meaning, words = self._meaning(np.vecdot(vectors[:, None], vectors)), np.vecdot(tfidf[:, None], tfidf)
+        kernel = ((meaning + words) / 2) ** 2 + _RIDGE * np.eye(len(rows))
+        weights[closest] = np.linalg.solve(kernel, neighbours.likeness[closest] ** 2)
+        return weights
+
+    def _meaning(self, cosine: np.ndarray) -> np.ndarray:
+        return np.maximum((cosine.astype(np.float64) - self._background) / (1 - self._background), 0)
 
     def suggestions(self, neighbours: Neighbours, k: int) -> np.ndarray:
         """The documents that the neighbours found most relevant."""
