@@ -12,13 +12,34 @@ for _switch in ("ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY"):
 
 if TYPE_CHECKING:
     from ltr_assets.api import Ranker as Ranker
+    from ltr_assets.defs import build_definitions as build_definitions
+    from ltr_assets.errors import LtrError as LtrError
+    from ltr_assets.exploring import read_dataset as read_dataset
+    from ltr_assets.metrics import compare as compare
+    from ltr_assets.metrics import ndcg as ndcg
+    from ltr_assets.metrics import per_query_metrics as per_query_metrics
+    from ltr_assets.metrics import ranked as ranked
+    from ltr_assets.metrics import ranked_ndcg as ranked_ndcg
+    from ltr_assets.metrics import swap_deltas as swap_deltas
+    from ltr_assets.training import run as run
 
 _PUBLIC = {
     "Ranker": "ltr_assets.api",
     "run": "ltr_assets.training",
     "LtrError": "ltr_assets.errors",
     "build_definitions": "ltr_assets.defs",
+    "read_dataset": "ltr_assets.exploring",
+    "compare": "ltr_assets.metrics",
+    "ndcg": "ltr_assets.metrics",
+    "per_query_metrics": "ltr_assets.metrics",
+    "ranked": "ltr_assets.metrics",
+    "ranked_ndcg": "ltr_assets.metrics",
+    "swap_deltas": "ltr_assets.metrics",
 }
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_PUBLIC})
 
 
 def __getattr__(name: str) -> Any:

@@ -2,5 +2,17 @@
 
 from ltr_assets.metrics.ranking import METRICS, JudgedRun, gains, ndcg, per_query_metrics, ranked, ranked_ndcg
 from ltr_assets.metrics.significance import Comparison, compare
+from ltr_assets.metrics.swaps import swap_deltas
 
-__all__ = ["METRICS", "Comparison", "JudgedRun", "compare", "gains", "ndcg", "per_query_metrics", "ranked", "ranked_ndcg"]
+__all__ = [
+    "METRICS",
+    "Comparison",
+    "JudgedRun",
+    "compare",
+    "gains",
+    "ndcg",
+    "per_query_metrics",
+    "ranked",
+    "ranked_ndcg",
+    "swap_deltas",
+]

@@ -1,13 +1,29 @@
 """Gathers what the report shows from the stages' outputs."""
 
-from html import escape
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from ltr_assets.evaluation.comparison import UNFAMILIAR_BELOW
+from ltr_assets.files import read_json, write_json
+from ltr_assets.pipeline.data import judgments_of
+from ltr_assets.pipeline.features import feature_families, feature_table
 from ltr_assets.pipeline.stage import Build, Facts
+from ltr_assets.ranker.bundle import TRAINING_CURVE
 from ltr_assets.ranker.ranker import BundleRanker
+from ltr_assets.report.content import REPORT_JSON, paired_sections
+from ltr_assets.report.contributions import Contributions
+from ltr_assets.report.diagnosis import diagnose
+from ltr_assets.report.examples import extremes
+from ltr_assets.report.judging import REVIEW_FILE, review_csv
+from ltr_assets.report.page import render
+from ltr_assets.report.pairing import SIDES, Pairing
+from ltr_assets.report.picture import PICTURE, markdown, picture
+from ltr_assets.retrieval.hybrid import UNRANKED
+from ltr_assets.schema import PAIR
 from ltr_assets.store.runs import REPORT
 
 
@@ -20,7 +36,44 @@ def write_report(
     folder: Path,
 ) -> Facts:
     """Write the page into `folder`, and give further facts for the asset. `scores` has a table for each split."""
-    ladder = pd.DataFrame({rung["label"]: rung["metrics"] for rung in summary["ladder"].values()}).T
-    page = f"<!doctype html><meta charset=utf-8><p>{escape(summary['verdict']['message'])}</p>{ladder.to_html()}"
-    (folder / REPORT).write_text(page, encoding="utf-8")
-    return {}
+    content = _content(build, ranker, summary, scores["test"], per_query)
+    png = picture(content)
+    write_json(folder / REPORT_JSON, content)
+    (folder / REPORT).write_text(render(content), encoding="utf-8")
+    (folder / REVIEW_FILE).write_bytes(review_csv(content["judging"]["pairs"]))
+    (folder / PICTURE).write_bytes(png)
+    return {
+        "headline_markdown": markdown(summary, png),
+        "short_of": ", ".join(limit["name"].lower() for limit in content["diagnosis"] if limit["short"]) or None,
+        **{f"{side}_unjudged_at_10": share for side, share in content["judging"]["unjudged"].items()},
+    }
+
+
+def _content(
+    build: Build, ranker: BundleRanker, summary: dict[str, Any], test: pd.DataFrame, per_query: pd.DataFrame
+) -> dict[str, Any]:
+    rows = {"baseline": test[test["baseline"] > UNRANKED], "model": test}
+    runs = {side: rows[side][PAIR].assign(score=rows[side][side]) for side in SIDES}
+    pairing = Pairing(runs, judgments_of(build, "test"), build.corpus, build.settings)
+    opened = [query_id for ids in extremes(pairing).values() for query_id in ids]
+    contributions = Contributions(pairing, opened, partial(_explain, build, ranker))
+    familiar = None
+    if "familiarity" in per_query:
+        familiar = pairing.compared(per_query.index[per_query["familiarity"] >= UNFAMILIAR_BELOW])
+    return {
+        "kind": "evaluation",
+        "names": {"baseline": "Baseline", "model": "Model"},
+        "summary": summary,
+        "diagnosis": diagnose(summary),
+        "familiar_queries": familiar,
+        "training": read_json(ranker.bundle.folder / TRAINING_CURVE),
+        "contributions": contributions.overall(feature_families(build)),
+        **paired_sections(pairing, contributions.reasons),
+    }
+
+
+def _explain(build: Build, ranker: BundleRanker, pairs: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
+    table = feature_table(build, "test")
+    table = table[table["query_id"].isin(pairs["query_id"].unique())]
+    values = pairs.merge(table, how="left", on=PAIR)[ranker.feature_names]
+    return values, ranker.model.contributions(values.to_numpy(np.float32))[:, :-1]

@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+
+from ltr_assets.evaluation.gate import SYNTHETIC_NOTE
+from ltr_assets.report.content import paired_sections
+from ltr_assets.report.page import render
+from ltr_assets_tests.report.conftest import MARKUP, feature_rows, pairing_of, report_of
+from ltr_assets_tests.support import write_dataset
+
+
+def visit(page, url):
+    """Open the page and all its queries; at both widths it must be quiet, offline and no wider than the screen."""
+    page.requested.clear()
+    page.goto(url)
+    page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
+    for width in (360, 1280):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+    assert page.errors == []
+    assert page.requested == [url]
+    text = page.inner_text("body")
+    assert not {"nan", "nan%", "None", "inf"} & set(text.split())
+    return text
+
+
+@pytest.mark.parametrize("status", ["passed", "rejected"])
+def test_the_verdict_comes_first_and_users_text_stays_text(page, reports, status):
+    summary = reports[status].content["summary"]
+    text = visit(page, reports[status].url)
+    assert page.inner_text(".eyebrow .badge") == status.capitalize()
+    verdict = page.inner_text("#verdict")
+    for value in (summary["comparison"]["baseline"], summary["comparison"]["model"], summary["ceiling"]):
+        assert f"{value:.4f}" in verdict
+    assert summary["baseline"]["formula"] in verdict
+    assert page.locator(".limits .short").count() == (status == "rejected")
+    assert page.locator("#per-query rect").count() == summary["comparison"]["queries"]
+    assert all(rung["label"] in page.inner_text("#ladder") for rung in summary["ladder"].values())
+    assert summary["champion"]["note"] in text
+    assert "tune on validation" in text
+    assert SYNTHETIC_NOTE not in text
+    assert all(typed in text for typed in (MARKUP, "<b>é</b>", "<i>device", "<b>phone</b>"))
+    assert page.locator("script").count() == 2
+    assert page.locator("img, bdi *").count() == 0
+
+
+def test_opening_finding_and_downloading(page, reports):
+    report = reports["passed"]
+    page.goto(report.url)
+    best = report.content["examples"]["best"][0]
+    titles = page.locator("#best-1 .model-top .title")
+    assert not titles.first.is_visible()
+    page.click("#best-1 summary")
+    assert titles.all_inner_texts() == [result["title"] for result in best["top"]["model"]]
+
+    cells = page.locator("#finder tbody td:first-child")
+    page.click("#finder button:text('Change')", click_count=2)
+    assert cells.first.get_attribute("title") == best["query_id"]
+    page.fill("#finder input", best["query_id"].upper())
+    assert cells.all_inner_texts() == [best["query"]]
+
+    with page.expect_download() as download:
+        page.click("#judging a")
+    assert download.value.suggested_filename == "judgments_to_review.csv"
+    assert download.value.path().read_bytes() == (report.folder / "judgments_to_review.csv").read_bytes()
+
+
+def test_synthetic_data_says_so_beside_the_gain(page, reports):
+    visit(page, reports["synthetic"].url)
+    assert all(SYNTHETIC_NOTE in page.inner_text(section) for section in ("#verdict", "#ladder", "#slices"))
+
+
+def test_feature_tables_and_degenerate_runs(page, tmp_path):
+    rows = feature_rows()
+    is_test = rows["split"] == "test"
+    cases = {
+        "The baseline's column": rows.drop(columns=["bm25", "cosine"]),
+        "No gain can be measured": rows.assign(relevance=rows["relevance"].where(~is_test, 0)),
+        "The gate needs at least 5": rows[~is_test | (rows["query_id"] == "q039")],
+    }
+    for number, (expected, table) in enumerate(cases.items()):
+        report = report_of(write_dataset(tmp_path / f"table{number}", features=table))
+        assert expected in visit(page, report.url)
+
+
+def test_ten_thousand_long_queries_stay_under_five_megabytes(reports):
+    rng, ids = np.random.default_rng(0), [f"{n:036}" for n in range(10_000)]
+    docs = [f"d{n}" for n in range(12)]
+    baseline, model = ({query: rng.permutation(docs).tolist() for query in ids} for _ in range(2))
+    pairing = pairing_of(baseline, model, {query: {"d0": 2, "d1": 1} for query in ids})
+    pairing.queries["query"] = "<検索>&" * 100
+    content = reports["passed"].content | paired_sections(pairing)
+    assert len(content["queries"]["query_id"]) == 10_000
+    assert len(render(content).encode()) < 5_000_000
