@@ -7,7 +7,7 @@ PIP_INSTALL := $(BIN)/python -m pip install --disable-pip-version-check -c const
 DATASET :=
 ARGS :=
 
-.PHONY: run ui test test-slow lint format docs constraints
+.PHONY: run ui test test-slow lint format docs screenshot constraints
 
 # make run [DATASET=folder] [ARGS="--min-gain 0.1"]
 run: .venv/.installed
@@ -34,6 +34,9 @@ format: .venv/.installed-dev
 
 docs: .venv/.installed
 	$(BIN)/python docs/write_settings.py
+
+screenshot: .venv/.installed-dev
+	PYTHONPATH=. $(BIN)/python docs/take_screenshot.py
 
 # Pins what .venv holds, which should be the extras dev and bench. A suffix such as +cpu names one platform's build.
 constraints:

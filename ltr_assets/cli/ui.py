@@ -1,11 +1,13 @@
 """`ltr ui`"""
 
-import time
 from contextlib import suppress
 
 import click
 
 _PORT = click.IntRange(1, 65535)
+_ASSET_GRAPH = "/asset-groups"
+# Left to itself, MLflow opens on its pages for language models.
+_TRAINING_RUNS = "/#/experiments?workflowType=machine_learning"
 
 
 @click.command()
@@ -33,17 +35,15 @@ def _serve(dagster_port: int | None, mlflow_port: int | None) -> None:
         ports = claim_ports({"dagster": dagster_port} | ({} if own_mlflow else {"mlflow": mlflow_port}))
         click.echo(f"Starting. Logs are in {servers.ui_folder()}", err=True)
         loaded = servers.definitions_state()
-        with servers.creating_databases():
-            supervisor.start(servers.dagster_server(ports["dagster"]))
-            if not own_mlflow:
-                supervisor.start(servers.mlflow_server(ports["mlflow"]))
-            supervisor.wait_until_all_answer()
-        click.echo(f"Dagster: {ui_url('dagster')}\nMLflow:  {own_mlflow or ui_url('mlflow')}")
+        supervisor.start(servers.dagster_server(ports["dagster"]))
+        if not own_mlflow:
+            supervisor.start(servers.mlflow_server(ports["mlflow"]))
+        supervisor.wait_until_all_answer()
+        click.echo(f"Dagster: {ui_url('dagster')}{_ASSET_GRAPH}")
+        click.echo(f"MLflow:  {own_mlflow or ui_url('mlflow') + _TRAINING_RUNS}")
         click.echo("Press Ctrl-C to stop.", err=True)
-        while True:
-            time.sleep(1)
-            supervisor.check()
-            if (current := servers.definitions_state()) != loaded:
-                with suppress(OSError):  # the next round tries again, or finds that Dagster has stopped
-                    servers.reload_definitions()
-                    loaded = current
+        try:
+            servers.watch(supervisor, loaded)
+        finally:
+            with suppress(OSError):  # the terminal may be gone
+                click.echo("Stopping.", err=True)

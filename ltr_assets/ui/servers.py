@@ -1,24 +1,26 @@
 """How Dagster's and MLflow's servers are started, and how Dagster learns of a new data set."""
 
 import json
-import os
 import sys
+import time
 import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from urllib.parse import urlsplit
+from typing import NoReturn
 
 from filelock import FileLock, Timeout
 
 from ltr_assets.config import SETTINGS_FILE
-from ltr_assets.defs.instance import dagster_home
+from ltr_assets.defs.instance import dagster_home, open_instance
 from ltr_assets.errors import InputError
 from ltr_assets.store.datasets import known_datasets, synthetic_dataset
 from ltr_assets.store.home import home, mlruns_folder, ui_url
+from ltr_assets.tracking.location import own_uri, tracking_uri, without_passwords
 from ltr_assets.ui.ports import HOST
-from ltr_assets.ui.processes import LOCAL_HTTP, Server
+from ltr_assets.ui.processes import LOCAL_HTTP, Server, Supervisor
 
+DefinitionsState = set[tuple[str, Path, bytes]]
 LOCATION = "ltr_assets"
 WORKSPACE = f"""load_from:
   - python_module:
@@ -43,15 +45,9 @@ def only_ui() -> Iterator[None]:
         yield
 
 
-@contextmanager
-def creating_databases() -> Iterator[None]:
-    """The locks that a run takes, since two processes that create a database at once corrupt it."""
-    with FileLock(dagster_home() / "ltr.lock"), FileLock(mlruns_folder() / "mlflow.lock"):
-        yield
-
-
 def dagster_server(port: int) -> Server:
     """The webserver and the daemon."""
+    open_instance().dispose()  # makes the databases under a lock, which the server would not take
     workspace = ui_folder() / "workspace.yaml"
     workspace.write_text(WORKSPACE)
     return Server(
@@ -65,6 +61,9 @@ def dagster_server(port: int) -> Server:
 
 def mlflow_server(port: int) -> Server:
     """One worker, and none of the job runners and gateways that MLflow starts for work on language models."""
+    from ltr_assets.tracking.client import open_client
+
+    open_client()  # makes the database under a lock, and repairs its paths after a move
     return Server(
         "MLflow",
         _command("mlflow", "server", "--workers", "1", "--no-serve-artifacts", port=port),
@@ -72,8 +71,7 @@ def mlflow_server(port: int) -> Server:
         ui_folder() / "mlflow.log",
         {
             # Not an argument, since a database's address may hold a password.
-            "MLFLOW_BACKEND_STORE_URI": os.environ.get("MLFLOW_TRACKING_URI")
-            or f"sqlite:///{mlruns_folder()}/mlflow.db",
+            "MLFLOW_BACKEND_STORE_URI": tracking_uri(),
             "MLFLOW_DEFAULT_ARTIFACT_ROOT": (mlruns_folder() / "artifacts").as_uri(),
             "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
             "MLFLOW_ENABLE_AI_GATEWAY": "false",
@@ -84,13 +82,11 @@ def mlflow_server(port: int) -> Server:
 
 def own_mlflow_server() -> str | None:
     """The server that MLFLOW_TRACKING_URI names, without any password; None for a database, which needs ours."""
-    address = urlsplit(os.environ.get("MLFLOW_TRACKING_URI", ""))
-    if address.scheme in ("http", "https") or address.geturl().startswith("databricks"):
-        return address._replace(netloc=address.netloc.rpartition("@")[2]).geturl()
-    return None
+    uri = own_uri() or ""
+    return without_passwords(uri) if uri.startswith(("http://", "https://", "databricks")) else None
 
 
-def definitions_state() -> set[tuple[str, Path, bytes]]:
+def definitions_state() -> DefinitionsState:
     """What the definitions are made from: the data sets, and their settings, which hold the schedules."""
     state = set()
     for dataset in (synthetic_dataset(), *known_datasets()):
@@ -101,7 +97,18 @@ def definitions_state() -> set[tuple[str, Path, bytes]]:
     return state
 
 
-def reload_definitions() -> None:
+def watch(supervisor: Supervisor, loaded: DefinitionsState) -> NoReturn:
+    """Keep Dagster's definitions current, until a server stops."""
+    while True:
+        time.sleep(1)
+        supervisor.check()
+        if (current := definitions_state()) != loaded:
+            with suppress(OSError):  # the next round tries again, or finds that Dagster has stopped
+                _reload_definitions()
+                loaded = current
+
+
+def _reload_definitions() -> None:
     """Press Reload. The daemon follows, and runs in progress go on."""
     mutation = f'mutation {{ reloadRepositoryLocation(repositoryLocationName: "{LOCATION}") {{ __typename }} }}'
     body, headers = json.dumps({"query": mutation}).encode(), {"Content-Type": "application/json"}
