@@ -24,7 +24,7 @@ GATE_CHECK = "ndcg_gain"
 Events = Iterator[dg.AssetCheckResult | dg.MaterializeResult]
 
 
-def dataset_assets(dataset: Dataset, upstream: list[Any]) -> list[dg.AssetsDefinition | dg.AssetSpec]:
+def dataset_assets(dataset: Dataset, upstream: list[Any]) -> list[dg.AssetsDefinition | dg.SourceAsset]:
     """`upstream` are the user's assets that write the files. Without any, the files are an asset of their own."""
     sources = [] if upstream else [source_asset(dataset)]
     stages = [_stage_asset(dataset, stage, upstream or sources) for stage in ASSET_STAGES]

@@ -2,11 +2,13 @@
 
 import os
 import platform
+import re
 from pathlib import Path
 
 import dagster as dg
 from filelock import FileLock
 
+from ltr_assets.errors import InputError
 from ltr_assets.files import digest, written_aside
 from ltr_assets.store.datasets import Dataset
 from ltr_assets.store.endings import KILLED
@@ -20,6 +22,8 @@ def dagster_home() -> Path:
     if given := os.environ.get("DAGSTER_HOME"):
         return Path(given).expanduser().resolve()
     folder = home() / "data" / "dagster"
+    if re.search(r"\?|%[0-9a-fA-F]{2}", str(folder)):
+        raise InputError(f"Dagster cannot keep a database in {folder}, for its ? or %. Set DAGSTER_HOME or LTR_HOME.")
     if not (folder / "dagster.yaml").exists():
         with written_aside(folder / "dagster.yaml") as partial:
             partial.write_text(_SETTINGS)

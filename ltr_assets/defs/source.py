@@ -1,5 +1,6 @@
 """A data set's files as an asset, so that Dagster's UI shows what they have made stale."""
 
+import warnings
 from contextlib import suppress
 
 import dagster as dg
@@ -13,13 +14,19 @@ SOURCE = "source_files"
 _VERSION_TAG = "dagster/data_version"
 
 
-def source_asset(dataset: Dataset) -> dg.AssetSpec:
-    return dg.AssetSpec(
-        asset_key(dataset, SOURCE),
-        description="The data set's files and its ltr.toml. They are only ever read.",
-        group_name=dagster_name(dataset),
-        metadata={"path": dg.MetadataValue.path(dataset.source)},
-    )
+def source_asset(dataset: Dataset) -> dg.SourceAsset:
+    """Observable, because Dagster compares the observed versions of no other kind."""
+
+    def source_files() -> dg.DataVersion:
+        return dg.DataVersion(source_fingerprint(dataset, dataset.settings()))
+
+    with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
+        return dg.observable_source_asset(
+            key=asset_key(dataset, SOURCE),
+            description="The data set's files and its ltr.toml. They are only ever read.",
+            group_name=dagster_name(dataset),
+            metadata={"path": dg.MetadataValue.path(dataset.source)},
+        )(source_files)
 
 
 def record_source(instance: dg.DagsterInstance, dataset: Dataset) -> None:
