@@ -37,7 +37,9 @@ from ltr_assets_tests.support import ltr, synthetic_tables, write_dataset
 
 pytestmark = pytest.mark.slow
 
-ANY_GAIN_TOML = "[gate]\nmin_gain = -1.0\nrequire_significance = false\nmax_champion_loss = 0.99\n"
+ANY_GAIN_TOML = (
+    "[gate]\nmin_gain = -1.0\nrequire_significance = false\nmax_champion_loss = 0.99\nmin_test_queries = 1\n"
+)
 
 # `ltr run`, stopping itself when a file or folder whose path holds the given text is about to be renamed into place.
 STOPS_BEFORE_RENAME = """

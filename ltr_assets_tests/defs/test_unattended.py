@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import dagster as dg
 import numpy as np
@@ -27,7 +28,7 @@ def test_the_daemon_retrains_on_a_change_and_on_the_schedule(tmp_path, webhook):
     watched = small_dataset(tmp_path / "watched", f"{webhook.toml}watch = true\nquiet_seconds = 2")
     for folder in (timed, watched):
         open_dataset(folder).register()
-    command = [sys.executable, "-m", "dagster.daemon", "run", "-w", REPOSITORY / "workspace.yaml"]
+    command = [Path(sys.executable).with_name("dagster-daemon"), "run", "-w", REPOSITORY / "workspace.yaml"]
     environment = os.environ | {"DAGSTER_HOME": str(dagster_home())}
 
     def skip_reasons(name):
