@@ -34,6 +34,9 @@ set_option = click.option(
     help="Override a setting of ltr.toml, such as text.language=german. May be repeated.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON alone on standard output.")
+folds_option = click.option(
+    "--folds", type=click.IntRange(2, 20), help="Cross-validate over this many folds of the non-test queries."
+)
 dataset_option = click.option(
     "--dataset", metavar="NAME", help="A data set's name or folder. By default the only one, leaving synthetic aside."
 )

@@ -34,6 +34,8 @@ class Settings(Section):
     """`classic` is BM25, cosine, recency and authority under fixed LightGBM parameters."""
     seed: int = Field(0, ge=0, lt=2**31)
     """Seed of training and of the bootstrap."""
+    folds: int | None = Field(None, ge=2, le=20)
+    """Also cross-validate, with this many folds of the training and validation queries."""
     data: DataSettings = DataSettings()
     synthetic: SyntheticSettings = SyntheticSettings()
     split: SplitSettings = SplitSettings()

@@ -36,7 +36,7 @@ class RetrievalSettings(Section):
     """Candidates from each of BM25 and cosine."""
     extra_depth: int = Field(30, ge=0, le=200)
     """Candidates from each further source: the memory of judged queries, and every further text field."""
-    approximate_above: int = Field(100_000, ge=1000)
+    approximate_above: int = Field(30_000, ge=1000)
     """Vector search is exact up to this many vectors, and approximate above."""
 
 

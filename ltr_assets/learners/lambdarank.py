@@ -5,17 +5,27 @@ from ltr_assets.learners.boosting import boost
 from ltr_assets.learners.interface import Trained, TrainingData
 from ltr_assets.learners.linear import fit_staircases
 
+PARAMETERS = {
+    "num_leaves": 12,
+    "learning_rate": 0.05,
+    "min_data_in_leaf": 30,
+    "extra_trees": True,
+    "feature_fraction": 0.5,
+    "max_bin": 63,
+    # A fixed penalty weighs more the fewer queries there are, which holds a small collection near the linear model.
+    "lambda_l2": 20,
+    "lambdarank_truncation_level": 12,
+}
+_MANY_QUERIES = 3000
 
-def fit(data: TrainingData, settings: Settings) -> Trained:
-    parameters = {
-        "objective": "lambdarank",
-        "num_leaves": 12,
-        "learning_rate": 0.05,
-        "min_data_in_leaf": 30,
-        "extra_trees": True,
-        "feature_fraction": 0.5,
-        "max_bin": 63,
-    }
-    return boost(
-        data, settings, parameters, rounds=400, patience=50, least_rounds=20, start=fit_staircases(data, settings)
-    )
+
+def fit(data: TrainingData, settings: Settings, objective: str = "lambdarank") -> Trained:
+    queries = len(data.train.groups)
+    parameters = PARAMETERS | {"objective": objective}
+    if queries > _MANY_QUERIES:
+        # With this much data the risk turns from overfitting to underfitting.
+        parameters |= {"num_leaves": min(63, 12 * queries // _MANY_QUERIES), "learning_rate": 0.1}
+    # A small validation set peaks early by chance, so the data earns some rounds whatever it says.
+    least_rounds = min(max(queries // 10, 10), 100)
+    start = fit_staircases(data, settings)
+    return boost(data, settings, parameters, rounds=400, patience=30, least_rounds=least_rounds, start=start)

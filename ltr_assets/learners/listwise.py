@@ -5,25 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from ltr_assets.config import Settings
-from ltr_assets.learners.boosting import boost
+from ltr_assets.learners import lambdarank
 from ltr_assets.learners.interface import Rows, Trained, TrainingData
-from ltr_assets.learners.linear import fit_staircases
 
 _TOP_LEVEL = 5
 
 
 def fit(data: TrainingData, settings: Settings) -> Trained:
-    parameters = {
-        "objective": "rank_xendcg",
-        "num_leaves": 12,
-        "learning_rate": 0.05,
-        "min_data_in_leaf": 30,
-        "extra_trees": True,
-        "feature_fraction": 0.5,
-        "max_bin": 63,
-    }
-    start = fit_staircases(data, settings)
-    return boost(_few_levels(data), settings, parameters, rounds=400, patience=50, least_rounds=20, start=start)
+    return lambdarank.fit(_few_levels(data), settings, "rank_xendcg")
 
 
 def _few_levels(data: TrainingData) -> TrainingData:

@@ -20,6 +20,7 @@ from ltr_assets.evaluation.comparison import (
 from ltr_assets.evaluation.gate import SYNTHETIC_NOTE, judge
 from ltr_assets.files import read_json, write_json
 from ltr_assets.pipeline.data import has_text, judgments_of, query_splits, split_queries
+from ltr_assets.pipeline.experiments import cross_validation
 from ltr_assets.pipeline.features import feature_table, feature_tables
 from ltr_assets.pipeline.indexes import embeddings, query_vectors
 from ltr_assets.pipeline.ladder import SCORED_SPLITS, ladder
@@ -44,10 +45,10 @@ def _rival(build: Build) -> Path | None:
 
 def _inputs(build: Build) -> object:
     rival = _rival(build)
-    return build.key(lambdamart_model), build.key(ladder), rival and rival.name
+    return build.key(lambdamart_model), build.key(ladder), build.key(cross_validation), rival and rival.name
 
 
-@stage(lambdamart_model, baseline_weights, ladder, settings=("gate",), inputs=_inputs)
+@stage(lambdamart_model, baseline_weights, ladder, cross_validation, settings=("gate",), inputs=_inputs)
 def evaluation_report(build: Build, folder: Path) -> Facts:
     """The model, as reloaded from its bundle, against the baseline on the test queries."""
     ranker, settings = BundleRanker(build.folder(lambdamart_model)), build.settings
@@ -98,6 +99,7 @@ def figures(summary: dict[str, Any]) -> dict[str, Any]:
         "ceiling_ndcg": summary["ceiling"],
         "candidate_recall": summary["candidate_recall"],
         "encoder": summary["encoder"],
+        "cross_validation": summary["cross_validation"],
         "warnings": summary["warnings"],
     }
     return headline | {"synthetic": SYNTHETIC_NOTE} if summary["synthetic"] else headline
@@ -116,6 +118,7 @@ def _about(build: Build, ranker: BundleRanker) -> dict[str, Any]:
         "baseline": asdict(baseline) | {"formula": baseline.formula},
         "splits": {name: value for name, value in build.facts(query_splits).items() if name != "seconds"},
         "warnings": [finding.message for finding in corpus.findings] + build.facts(feature_tables)["_warnings"],
+        "cross_validation": build.facts(cross_validation)["result"],
         "source_notes": corpus.notes,
     }
 
