@@ -6,16 +6,24 @@ from typing import Any
 
 import click
 
-from ltr_assets.cli._options import json_option, print_json, set_option
+from ltr_assets.cli._options import folds_option, json_option, print_json, set_option
 
 
 @click.command()
 @click.argument("dataset", required=False)
 @click.option("--min-gain", type=float, help="Least gain in NDCG@10 over the baseline. By default 0.2, which is 20%.")
 @click.option("--force", is_flag=True, help="Retrain although nothing has changed.")
+@folds_option
 @set_option
 @json_option
-def command(dataset: str | None, min_gain: float | None, force: bool, overrides: dict[str, Any], as_json: bool) -> int:
+def command(
+    dataset: str | None,
+    min_gain: float | None,
+    force: bool,
+    folds: int | None,
+    overrides: dict[str, Any],
+    as_json: bool,
+) -> int:
     """Train a model, and make it live if it passes the gate.
 
     DATASET is a folder, a file or a name; by default the synthetic data set.
@@ -27,6 +35,8 @@ def command(dataset: str | None, min_gain: float | None, force: bool, overrides:
 
     if min_gain is not None:
         overrides = merged(overrides, {"gate": {"min_gain": min_gain}})
+    if folds:
+        overrides = overrides | {"folds": folds}
     with ProgressBars() as progress, redirect_stdout(sys.stderr):
         outcome = run(dataset, overrides, force=force, progress=progress)
     if as_json:
@@ -49,6 +59,11 @@ def _print_summary(outcome: dict[str, Any]) -> None:
         "Candidate recall": f"{outcome['candidate_recall']:.1%}",
         "Encoder": outcome["encoder"],
     }
+    if folded := outcome.get("cross_validation"):
+        rows["Cross-validated"] = (
+            f"{folded['model']:.4f} against {folded['baseline']:.4f} on {folded['queries']:,} queries in "
+            f"{len(folded['folds'])} folds: {percent(folded['gain'], folded['gain_interval'])}"
+        )
     click.echo()
     print_table(["", ""], [row for row in rows.items() if row[1]], header=False)
     click.echo(f"\n{plain(outcome['message'])}")
