@@ -41,7 +41,8 @@ class BundleRanker:
         self.baseline = Baseline(**about["baseline"])
         self._table = TableRows({name: about["columns"][name] for name in self.feature_names})
         self._text = TextRows(folder, self.feature_names) if about["kind"] == "text" else None
-        self._reader = RequestReader((self._text or self._table).columns)
+        mapped = about["settings"].get("data", {}).get("columns", {})
+        self._reader = RequestReader((self._text or self._table).columns, mapped)
 
     def rank_query(
         self,

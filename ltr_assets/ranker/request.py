@@ -41,13 +41,17 @@ class FeatureRows:
 
 
 class RequestReader:
-    """Reads a document's keys as a table's headers are read: `ID` or `sku` is `doc_id`, and `Body` is `text`."""
+    """Reads a document's keys as a table's headers are read: `ID` or `sku` is `doc_id`, and `Body` is `text`.
 
-    def __init__(self, columns: Iterable[str]) -> None:
+    `mapped` is the data set's `data.columns`.
+    """
+
+    def __init__(self, columns: Iterable[str], mapped: Mapping[str, str]) -> None:
         self._columns = dict.fromkeys(["doc_id", *columns])
         self._spellings = {plain(name): name for name in reversed(self._columns)}
         for name in self._columns:
-            for alias in ALIASES["documents"].get(name, ()):
+            told = [mapped[key] for key in (f"documents.{name}", name) if key in mapped]
+            for alias in (*told, *ALIASES["documents"].get(name, ())):
                 self._spellings.setdefault(plain(alias), name)
         self._preference = {spelling: place for place, spelling in enumerate(self._spellings)}
 

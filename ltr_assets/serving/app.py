@@ -120,8 +120,8 @@ async def _refuse_malformed(_: Request, error: RequestValidationError) -> Respon
     """FastAPI's own answer repeats the input, which may be large or not be valid JSON."""
     first = error.errors()[0]
     place = first["loc"][1:]
+    if first["type"] == "value_error":
+        return refusal(422, str(first["ctx"]["error"]))
     if first["type"] == "json_invalid" or not place:
         return refusal(422, 'Send a JSON object such as {"query": "..."}, with Content-Type: application/json.')
-    if place[0] == "candidates" and len(place) > 1:
-        return refusal(422, f"candidates[{place[1]}] must be an id, or an object of plain values and flat lists.")
-    return refusal(422, f"{place[0]!s:.80}: {first['msg']}. See /docs.")
+    return refusal(422, f"{place[0]}: {first['msg']}. See /docs.")

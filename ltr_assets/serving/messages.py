@@ -1,20 +1,22 @@
 """The bodies of requests and answers. The OpenAPI schema is made from them."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation, field_validator, model_validator
 
+from ltr_assets.errors import suggest
 from ltr_assets.schema import MAX_CANDIDATES, MAX_QUERY_CHARS
 
 MAX_BODY_BYTES = 8 * 2**20
 MAX_TEXT_DOCUMENTS = 1_000
 MAX_COMPARED = 50
-_MAX_LIST_ITEMS = 10_000
+_MAX_ITEMS = 10_000
 
 _Scalar = str | int | float | bool | None
-_Document = dict[str, _Scalar | Annotated[list[_Scalar], Field(max_length=_MAX_LIST_ITEMS, fail_fast=True)]]
-_Candidates = Annotated[list[str | int | _Document], Field(max_length=MAX_CANDIDATES, fail_fast=True)]
-_Vector = Annotated[list[float], Field(max_length=_MAX_LIST_ITEMS, fail_fast=True)]
+# pydantic would list every fault of a document, at a cost far above its size; `_flat` stops at the first.
+_Candidate = SkipValidation[str | int | dict[str, _Scalar | list[_Scalar]]]
+_Candidates = Annotated[list[_Candidate], Field(max_length=MAX_CANDIDATES)]
+_Vector = Annotated[list[float], Field(max_length=_MAX_ITEMS, fail_fast=True)]
 
 
 class _Message(BaseModel):
@@ -34,6 +36,33 @@ class RankRequest(_Message):
     """When the query was asked, in ISO 8601. By default now."""
     vector: _Vector | None = None
     """The query's own vector, for a model that was trained on supplied vectors."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_fields(cls, body: Any) -> Any:
+        for name in body if isinstance(body, dict) else ():
+            if name not in cls.model_fields:
+                raise ValueError(f"{name!a:.80} is no field of a request. {suggest(name[:80], cls.model_fields)}")
+        return body
+
+    @field_validator("candidates")
+    @classmethod
+    def _flat(cls, candidates: list[Any] | None) -> list[Any] | None:
+        for place, candidate in enumerate(candidates or ()):
+            if type(candidate) not in (str, int) and not _is_document(candidate):
+                raise ValueError(
+                    f"candidates[{place}] must be an id, or an object of at most {_MAX_ITEMS:,} plain values "
+                    "and flat lists."
+                )
+        return candidates
+
+
+def _is_document(candidate: Any) -> bool:
+    if not isinstance(candidate, dict) or len(candidate) > _MAX_ITEMS:
+        return False
+    kinds = set(map(type, candidate.values()))
+    lists = (value for value in candidate.values() if isinstance(value, list)) if list in kinds else ()
+    return dict not in kinds and all({dict, list}.isdisjoint(map(type, values)) for values in lists)
 
 
 class CompareRequest(RankRequest):

@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ltr_assets.errors import InputError
+from ltr_assets.ranker.request import RequestReader
 from ltr_assets.ranker.values import as_date, as_number, as_text
 from ltr_assets_tests.bundles import table_model, text_model, vector_model
 
@@ -88,6 +89,13 @@ def test_spellings_of_numbers_and_text():
     assert [as_number(value, "") for value in (" 1e3", "Yes", False, np.float32(2))] == [1000, 1, 0, 2]
     assert all(math.isnan(as_number(value, "")) for value in (None, "", "null", pd.NA, pd.NaT))
     assert [as_text(value, "") for value in (12.0, " a ", ["a", "b"], "null", [])] == ["12", "a", "a, b", "null", None]
+
+
+def test_keys_are_matched_as_headers_are():
+    reader = RequestReader(["title", "text", "authority", "description"], {"documents.authority": "Up votes"})
+    given = {"id": "row 3", "SKU": "007", "up_votes": 5, "pagerank": 1, "description": "a column of its own"}
+    [(doc_id, content)] = reader.read("", [given], None, None).candidates.items()
+    assert (doc_id, content["authority"], "text" in content) == ("007", 5, False)
 
 
 _VALUES = st.one_of(
