@@ -15,7 +15,8 @@ Allowed = Callable[[np.ndarray], np.ndarray]
 
 PRUNE_ABOVE = 20_000
 """Up to this many postings, reading them all is quicker than choosing."""
-_SEED_POSTINGS_A_RESULT = 40
+_SEED_POSTINGS_A_RESULT = 100
+_SMALL_CORPUS = 10_000  # a score for each of so many rows is quicker than sorting postings
 _ROUNDING = 1e-6
 
 
@@ -77,7 +78,7 @@ class Postings:
             read = needed
             rows, scores = self._totals(terms[:read], allowed, bar - to_come[read])
         for place in range(read, len(terms) + 1):
-            bar = max(bar, _bar(scores, k))
+            bar = max(bar, _bar(scores[scores > bar], k))
             kept = np.flatnonzero(scores >= bar - to_come[place])
             rows, scores = rows[kept], scores[kept]
             if len(rows) <= 4 * k or place == len(terms):
@@ -89,7 +90,7 @@ class Postings:
         """The allowed rows whose sum over these terms is positive and `above` a value, rising, with those sums."""
         rows = np.concatenate([term.rows for term in terms])
         impacts = np.concatenate([term.impacts * term.repeats for term in terms])
-        if 8 * len(rows) > self._size:
+        if self._size < 3 * len(rows) + _SMALL_CORPUS:
             scores = np.bincount(rows, impacts)
             rows = np.flatnonzero(scores > max(above, 0)).astype(np.int32)
             scores = scores[rows]
@@ -99,7 +100,7 @@ class Postings:
             is_first = np.concatenate([[True], rows[1:] != rows[:-1]])
             scores = np.bincount(is_first.cumsum(), impacts[order])[1:]
             kept = np.flatnonzero(scores > max(above, 0))
-            rows, scores = rows[is_first][kept], scores[kept]
+            rows, scores = rows[np.flatnonzero(is_first)[kept]], scores[kept]
         shown = allowed(rows) if allowed else slice(None)
         return rows[shown], scores[shown]
 

@@ -45,8 +45,9 @@ def searched(folder, documents, query, language="english", **options):
     levels=st.sampled_from([1, 3, 1000]),
     negative=st.sampled_from([False, False, True]),
     prune_above=st.sampled_from([0, 0, 10**9]),
+    claimed_size=st.sampled_from([3000, 10**6]),
 )
-def test_search_gives_the_brute_force_order(seed, size, length, k, shown, levels, negative, prune_above):
+def test_search_gives_the_brute_force_order(seed, size, length, k, shown, levels, negative, prune_above, claimed_size):
     rng = np.random.default_rng(seed)
     shares = np.geomspace(0.9, 0.002, 14)
     table = (rng.random((size, 14)) < shares) * -np.log(shares) * rng.integers(1, levels + 1, (size, 14)) / levels
@@ -57,7 +58,7 @@ def test_search_gives_the_brute_force_order(seed, size, length, k, shown, levels
     visible = rng.random(size) < (1 if shown is None else shown)
 
     with patch.object(postings, "PRUNE_ABOVE", prune_above):
-        index = Postings(Postings.arrays(stored.indptr, stored.indices, stored.data), size)
+        index = Postings(Postings.arrays(stored.indptr, stored.indices, stored.data), claimed_size)
         found = index.search(terms, repeats, k, None if shown is None else visible.__getitem__)
 
     scores = sum((table[:, term] * int(n) for term, n in zip(terms, repeats, strict=True)), np.zeros(size))
