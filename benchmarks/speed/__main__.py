@@ -1,0 +1,52 @@
+"""Speed against the peers, and at scale, as Markdown tables. By default every part runs.
+
+Each row is printed as soon as it is known. Run it on an idle machine, from the repository's root.
+"""
+
+import platform
+import tempfile
+import time
+from pathlib import Path
+
+import click
+import psutil
+
+from benchmarks.speed.commands import commands
+from benchmarks.speed.harness import Bench
+from benchmarks.speed.parts import encoding, ndcg, vectors
+from benchmarks.speed.queries import http, rank_query
+from benchmarks.speed.runs import plain, runs
+from benchmarks.speed.scale import scale, table
+from ltr_assets.index.encoder_runtime import usable_cores
+
+PARTS = {
+    part.__name__: part for part in (runs, rank_query, http, ndcg, encoding, commands, vectors, table, scale, plain)
+}
+
+
+@click.command(help=__doc__)
+@click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
+@click.option("--data", envvar="LTR_TEST_DATA", default="../shared/data", type=Path, help="Holds travel and vispub.")
+@click.option("--repeats", default=3, type=click.IntRange(min=1), help="Times are the medians of so many.")
+@click.option("--scale", "scales", multiple=True, default=(1, 10, 70), type=click.IntRange(min=1), help="Repeatable.")
+@click.option("--table-rows", default=1_200_000, type=click.IntRange(min=12_000))
+def main(parts, data, repeats, scales, table_rows):
+    memory = psutil.virtual_memory().total / 2**30
+    click.echo(f"{usable_cores()} cores, {memory:.0f} GiB, {platform.platform()}, Python {platform.python_version()}")
+    failed = []
+    with tempfile.TemporaryDirectory(prefix="ltr-speed-") as scratch:
+        bench = Bench(data.resolve(), Path(scratch), repeats, scales, table_rows)
+        for name in parts or PARTS:
+            started = time.perf_counter()
+            try:
+                PARTS[name](bench)
+            except (click.ClickException, OSError) as error:
+                click.echo(f"{name} failed: {error}", err=True)
+                failed.append(name)
+            click.echo(f"({name} took {time.perf_counter() - started:.0f} s)", err=True)
+    if failed:
+        raise click.ClickException(f"These parts failed: {', '.join(failed)}.")
+
+
+if __name__ == "__main__":
+    main()

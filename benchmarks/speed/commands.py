@@ -1,0 +1,47 @@
+"""How long every other command keeps a person waiting."""
+
+import click
+
+from benchmarks.speed.generated import write_collection
+from benchmarks.speed.harness import LTR, heading, ltr_run, median_seconds, python, row
+from benchmarks.speed.parts import judged_run
+
+
+def commands(bench):
+    small = bench.folder()
+    python(*LTR, "init", small / "example", LTR_HOME=small)
+    ltr_run(small / "example", small)
+    large = bench.trained("travel")[0]
+    collection = write_collection(bench.folder() / "generated", 10)
+
+    def seconds(home, *arguments):
+        try:
+            return f"{median_seconds(python(*arguments, LTR_HOME=home) for _ in range(bench.repeats)):.2f} s"
+        except click.ClickException as error:
+            return f"FAILED: {error.message.splitlines()[-1]}"
+
+    def on_both_models(name, arguments):
+        row(name, seconds(small, *arguments("example")), seconds(large, *arguments("travel")), "travel")
+
+    heading("Other commands", "Command", "Small", "Large", "The large input")
+    row("`--help`", seconds(small, *LTR, "--help"), "", "")
+    validate = [seconds(small, *LTR, "validate", folder) for folder in (small / "example", collection)]
+    row("`validate`", *validate, "143,690 documents with vectors")
+    evaluate = [seconds(small, *LTR, "evaluate", *_trec_files(bench, rows)) for rows in (1000, 1_000_000)]
+    row("`evaluate`", *evaluate, "a run of a million rows")
+    on_both_models("`rank`", lambda name: (*LTR, "rank", "--dataset", name, "transit visa"))
+    on_both_models("`export`", lambda name: (*LTR, "export", "elasticsearch", "--dataset", name, "-o", bench.folder()))
+    on_both_models("`report`", lambda name: (*LTR, "report", name, "--no-open"))
+    on_both_models("Loading the code location", lambda _: ("-c", _LOAD_DEFINITIONS))
+
+
+_LOAD_DEFINITIONS = "from ltr_assets.definitions import defs; defs.get_repository_def().load_all_definitions()"
+
+
+def _trec_files(bench, rows):
+    (run, judgments), folder = judged_run(rows), bench.folder()
+    options = {"sep": " ", "header": False, "index": False}
+    judgments.assign(zero=0)[["query_id", "zero", "doc_id", "relevance"]].to_csv(folder / "qrels.txt", **options)
+    run = run.assign(q="Q0", rank=run.index % 100 + 1, tag="run")
+    run[["query_id", "q", "doc_id", "rank", "score", "tag"]].to_csv(folder / "model.run", **options)
+    return folder / "qrels.txt", folder / "model.run"
