@@ -9,7 +9,7 @@ from benchmarks.speed.parts import judged_run
 
 def commands(bench):
     small = bench.folder()
-    python(*LTR, "init", small / "example", LTR_HOME=small)
+    python(*LTR, "init", "--example", small / "example", LTR_HOME=small)
     ltr_run(small / "example", small)
     large = bench.trained("travel")[0]
     collection = write_collection(bench.folder() / "generated", 10)

@@ -48,7 +48,7 @@ def write_collection(folder, times):
     appeal = np.exp(1.5 * quality)
     target = rng.choice(count, asked, p=appeal / appeal.sum())
     best_of_topic = pd.Series(quality).groupby(topic).idxmax().to_numpy()[topic[target]]
-    query_words = np.where(rng.random((asked, _LONGEST)) < 0.15, words[target], words_about(target))
+    query_words = np.where(rng.random((asked, _LONGEST)) < 0.05, words[target], words_about(target))
     ids = np.arange(asked).astype(str)
     pd.DataFrame({"query_id": ids, "query": _texts(rng, query_words)}).to_parquet(folder / "queries.parquet")
     main = pd.DataFrame({"query_id": ids, "doc_id": target.astype(str), "relevance": rng.integers(1, 3, asked)})
@@ -57,17 +57,17 @@ def write_collection(folder, times):
         folder / "judgments.parquet", index=False
     )
 
-    vectors = clustered_vectors(rng, topic)
+    vectors = clustered_vectors(rng, topic, topics)
     np.save(folder / "document_vectors.npy", vectors)
-    np.save(folder / "query_vectors.npy", _unit(0.75 * vectors[target] + _noise(rng, asked)))
+    np.save(folder / "query_vectors.npy", _unit(clustered_vectors(rng, topic[target], topics) + vectors[target] / 6))
     return folder
 
 
-def clustered_vectors(rng, topic):
+def clustered_vectors(rng, topic, topics):
     """Unit vectors round their topic's centre, with topics round their area's."""
-    topics = topic.max() + 1
-    areas = _noise(rng, topics // _TOPICS_AN_AREA + 1)
-    centres = areas[np.arange(topics) // _TOPICS_AN_AREA] + _noise(rng, topics)
+    fixed = np.random.default_rng(2)
+    areas = _noise(fixed, topics // _TOPICS_AN_AREA + 1)
+    centres = areas[np.arange(topics) // _TOPICS_AN_AREA] + _noise(fixed, topics)
     vectors = np.empty((len(topic), DIMENSION), np.float32)
     for start in range(0, len(topic), 50_000):
         part = topic[start : start + 50_000]

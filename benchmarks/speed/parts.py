@@ -61,7 +61,7 @@ def vectors(bench):
     titles = encoder.encode(pd.read_csv(travel / "documents.csv")["title"].tolist(), "document")
     _search(bench, "real", titles, encoder.encode(pd.read_csv(travel / "queries.csv")["query"][:300].tolist(), "query"))
     for size in (30_000, 100_000):
-        made = clustered_vectors(np.random.default_rng(0), np.arange(size + 300) % (size // 40))
+        made = clustered_vectors(np.random.default_rng(0), np.arange(size + 300) % (size // 40), size // 40)
         _search(bench, "generated", made[:size], made[size:])
 
 
