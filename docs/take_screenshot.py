@@ -12,16 +12,19 @@ IMAGE = Path(__file__).parent / "images" / "asset-graph.png"
 
 
 def take(dagster: str) -> None:
-    with open_page(width=1100, height=1900) as page:
+    with open_page(width=1600, height=520) as page:
         page.set_default_timeout(120_000)
         skip_welcome(page)
-        # Laid out across, the graph is too wide for its text to be drawn.
-        page.add_init_script("""localStorage.setItem("asset-graph-direction", '"vertical"')""")
         page.goto(f"{dagster}/locations/ltr_assets/asset-groups/synthetic")
         page.get_by_role("button", name="Hide navigation").click()
+        page.reload()  # the graph is fitted to its space once, on loading
         page.get_by_text("promoted_model").first.wait_for()
-        page.mouse.move(0, 0)
-        page.wait_for_timeout(10_000)  # statuses arrive after the graph
+        # Drag the graph out from under the zoom buttons.
+        page.mouse.move(800, 480)
+        page.mouse.down()
+        page.mouse.move(778, 480, steps=2)
+        page.mouse.up()
+        page.wait_for_timeout(15_000)  # statuses arrive after the graph
         page.screenshot(path=IMAGE)
 
 
