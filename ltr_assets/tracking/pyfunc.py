@@ -23,6 +23,7 @@ from ltr_assets.ranker.values import is_missing
 
 RANKING_PACKAGES = (
     "lightgbm",
+    "numkong",
     "numpy",
     "onnxruntime",
     "pandas",

@@ -1,10 +1,12 @@
 """Python, the command, HTTP and MLflow agree with the evaluation; the last three also in environments of their own."""
 
+import ast
 import json
 import re
 import subprocess
 import sys
 import venv
+from importlib.util import find_spec
 from pathlib import Path
 
 import pandas as pd
@@ -20,7 +22,24 @@ REPOSITORY = Path(__file__).parents[2]
 REQUIREMENTS = REPOSITORY / "requirements-serving.txt"
 
 
-def test_the_mlflow_model_asks_for_nothing_that_serving_does_not():
+def libraries_imported_by(module, seen):
+    """The libraries that `module` and the modules of ours that it imports name at their top."""
+    seen.add(module)
+    libraries = set()
+    for node in ast.parse(Path(find_spec(module).origin).read_bytes()).body:
+        names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+        for name in [node.module] if isinstance(node, ast.ImportFrom) else names:
+            if not name.startswith("ltr_assets"):
+                libraries.add(name.partition(".")[0])
+            elif name not in seen:
+                libraries |= libraries_imported_by(name, seen)
+    return libraries - sys.stdlib_module_names
+
+
+def test_the_requirements_name_every_library_that_ranking_imports():
+    imported = libraries_imported_by("ltr_assets.ranker.ranker", set())
+    assert "lightgbm" in imported
+    assert {"PyStemmer" if name == "Stemmer" else name for name in imported} <= set(RANKING_PACKAGES)
     assert set(RANKING_PACKAGES) <= set(re.findall(r"^[\w-]+", REQUIREMENTS.read_text(), re.MULTILINE))
 
 
