@@ -22,7 +22,8 @@ class Pairing:
         self, runs: Mapping[str, pd.DataFrame], judgments: pd.DataFrame, corpus: Corpus, settings: Settings
     ) -> None:
         self.judgments, self.settings, self._documents = judgments[[*PAIR, "relevance"]], settings, corpus.documents
-        self.runs = {side: ranked(runs[side][runs[side]["query_id"].isin(judgments["query_id"])]) for side in SIDES}
+        judged_ids = judgments["query_id"].unique()
+        self.runs = {side: ranked(runs[side][runs[side]["query_id"].isin(judged_ids)]) for side in SIDES}
         self.tops = {
             side: run[run["rank"] <= DEPTH].merge(self.judgments, how="left", on=PAIR)
             for side, run in self.runs.items()

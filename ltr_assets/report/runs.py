@@ -9,6 +9,7 @@ from ltr_assets.store.runs import RunRecord, read_runs
 
 _FROM_THE_END = {"latest": 1, "previous": 2}
 _LISTED = 10
+_KEPT = "retraining.keep_builds says how many runs keep their files."
 
 
 @dataclass(frozen=True)
@@ -23,10 +24,7 @@ class SavedRun:
     def file(self, stage: str, name: str) -> Path:
         path = self.record.folder(self.dataset, stage) / name
         if not path.is_file():
-            raise InputError(
-                f"The files of run {self.short_id} were pruned: {path} is gone. "
-                f"Its report is still among the artifacts of MLflow's run {self.record.mlflow_run_id}."
-            )
+            raise InputError(f"The files of run {self.short_id} were pruned or removed: {path} is gone. {_KEPT}")
         return path
 
 
@@ -44,7 +42,7 @@ def find_runs(references: list[str], dataset: str | None) -> list[SavedRun]:
     scope = next(iter(found.values()), runs[-1]).dataset
     own = [run for run in runs if run.dataset == scope]
     if "previous" in references and len(own) < 2:
-        raise InputError(f"{scope.name!r} has had one run only, so there is no previous one.")
+        raise InputError(f"{scope.name!r} has one run only, so there is no previous one. {_KEPT}")
     return [found.get(reference) or own[-_FROM_THE_END[reference]] for reference in references]
 
 
@@ -56,7 +54,7 @@ def _by_id(reference: str, runs: list[SavedRun]) -> SavedRun:
     ]
     if len(matches) == 1:
         return matches[0]
-    problem = f"No run's id starts with {reference!r}. Give `latest`, `previous` or one of these"
+    problem = f"No run's id starts with {reference!r}, or that run was pruned. {_KEPT} Give one of these"
     if matches:
         problem = f"{len(matches)} runs match {reference!r}. Give more of the id, or name the data set"
     lines = [

@@ -73,7 +73,7 @@ def test_the_comparison_page(opened, page):
 
 
 def test_an_unknown_id_lists_the_runs(two_runs, opened):
-    with pytest.raises(InputError, match="No run's id starts with 'xyz'") as error:
+    with pytest.raises(InputError, match="No run's id starts with 'xyz', or that run was pruned") as error:
         output("compare", "xyz", "latest")
     assert all(outcome["run_id"][:8] in str(error.value) for outcome in two_runs[1:])
 
