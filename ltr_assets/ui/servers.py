@@ -12,7 +12,6 @@ from typing import NoReturn
 from filelock import FileLock, Timeout
 
 from ltr_assets.config import SETTINGS_FILE
-from ltr_assets.defs.instance import dagster_home, open_instance
 from ltr_assets.errors import InputError
 from ltr_assets.store.datasets import known_datasets, synthetic_dataset
 from ltr_assets.store.home import home, mlruns_folder, ui_url
@@ -47,6 +46,8 @@ def only_ui() -> Iterator[None]:
 
 def dagster_server(port: int) -> Server:
     """The webserver and the daemon."""
+    from ltr_assets.defs.instance import dagster_home, open_instance
+
     open_instance().dispose()  # makes the databases under a lock, which the server would not take
     workspace = ui_folder() / "workspace.yaml"
     workspace.write_text(WORKSPACE)
