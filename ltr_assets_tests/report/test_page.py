@@ -82,6 +82,11 @@ def test_feature_tables_and_degenerate_runs(page, tmp_path):
         assert expected in visit(page, report.url)
 
 
+def test_cross_validation_shows_when_it_was_asked_for(page, tmp_path):
+    report = report_of(write_dataset(tmp_path / "table", features=feature_rows()), folds=2, model={"learner": "neural"})
+    assert f"{report.content['summary']['cross_validation']['model']:.4f} against" in visit(page, report.url)
+
+
 def test_ten_thousand_long_queries_stay_under_five_megabytes(reports):
     rng, ids = np.random.default_rng(0), [f"{n:036}" for n in range(10_000)]
     docs = [f"d{n}" for n in range(12)]
