@@ -36,6 +36,11 @@ class Rows:
         rows = kept.repeat(self.groups)
         return Rows(self.matrix[rows], self.gains[rows], self.groups[kept])
 
+    def sample(self, most_rows: float, seed: int) -> "Rows":
+        """Whole queries taken at random, to about `most_rows` rows."""
+        share = most_rows / max(len(self.gains), 1)
+        return self.of_queries(np.random.default_rng(seed).permutation(len(self.groups)) < share * len(self.groups))
+
     def informative(self) -> "Rows":
         """The queries whose candidates differ in grade; no order of the others is better than another."""
         if not len(self.groups):

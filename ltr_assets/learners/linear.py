@@ -52,9 +52,7 @@ def softmax_loss(rows: Rows) -> Loss:
 def fit_staircases(
     data: TrainingData, settings: Settings, make_loss: Callable[[Rows], Loss] = softmax_loss
 ) -> list[Staircase]:
-    rows = data.train
-    kept = np.random.default_rng(settings.seed).permutation(len(rows.groups)) < _MOST_ROWS / rows.groups.mean()
-    rows = rows.of_queries(kept)
+    rows = data.train.sample(_MOST_ROWS, settings.seed)
     cuts = [cut for feature in range(len(data.names)) if (cut := _cut(rows, feature))]
     if not cuts:
         raise InputError(

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 
 from ltr_assets.features.featurizer import Featurizer
 from ltr_assets.features.leaks import suspicious_columns
@@ -28,6 +29,8 @@ from ltr_assets.retrieval.query import Query
 from ltr_assets.retrieval.retriever import RetrieverFolders, Search
 from ltr_assets.schema import PAIR, SPLITS
 from ltr_assets.store.fingerprints import function_fingerprints
+
+_COLUMNS_AT_ONCE = 8
 
 loaded_featurizer = lru_cache(maxsize=1)(Featurizer)
 
@@ -57,6 +60,8 @@ def feature_tables(build: Build, folder: Path) -> Facts:
         facts[f"{split}_rows"] = len(table)
         if split == "train":
             facts |= _describe(table, families)
+        del table
+    loaded_retriever.cache_clear()  # training needs the memory
     return facts
 
 
@@ -73,6 +78,18 @@ def group_arrays(build: Build, folder: Path) -> Facts:
 
 def feature_table(build: Build, split: str, columns: list[str] | None = None) -> pd.DataFrame:
     return pd.read_parquet(build.folder(feature_tables) / f"{split}.parquet", columns=columns)
+
+
+def feature_matrix(build: Build, split: str, rows: np.ndarray | None = None) -> np.ndarray:
+    """A split's features, or those of some `rows`. Read a few columns at a time, so that it is never held twice."""
+    names = list(feature_families(build))
+    with pq.ParquetFile(build.folder(feature_tables) / f"{split}.parquet") as file:
+        matrix = np.empty((file.metadata.num_rows if rows is None else len(rows), len(names)), np.float32, order="F")
+        for start in range(0, len(names), _COLUMNS_AT_ONCE):
+            part = file.read(names[start : start + _COLUMNS_AT_ONCE])
+            for place, name in enumerate(part.column_names):
+                matrix[:, names.index(name)] = part[place].to_numpy()[slice(None) if rows is None else rows]
+    return matrix
 
 
 def feature_families(build: Build) -> dict[str, str]:
@@ -139,7 +156,7 @@ def _describe(train: pd.DataFrame, families: dict[str, str]) -> Facts:
         "If it was computed from the judgments, or after them, it leaks the label: remove the column."
         for name, auc in suspicious_columns(train, watched).items()
     ]
-    missing = train[list(families)].isna().mean().fillna(0)
+    missing = {name: train[name].isna().sum() / max(len(train), 1) for name in families}
     return {
         "features": [{"feature": n, "family": f, "missing": round(float(missing[n]), 3)} for n, f in families.items()],
         "preview": preview(train.iloc[:5, :9]),

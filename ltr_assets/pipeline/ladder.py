@@ -10,7 +10,7 @@ from ltr_assets.errors import InputError
 from ltr_assets.evaluation.ladder import own_only, untrained_rungs
 from ltr_assets.features.classic import CLASSIC_SIGNALS
 from ltr_assets.learners import Model, Rows, TrainingData, train
-from ltr_assets.pipeline.features import feature_families, feature_table, group_arrays
+from ltr_assets.pipeline.features import feature_matrix, feature_table, group_arrays
 from ltr_assets.pipeline.retrieval import baseline_weights, signal_names, signals, tuned_baseline
 from ltr_assets.pipeline.stage import Build, Facts, stage
 from ltr_assets.pipeline.training import training_data
@@ -18,18 +18,20 @@ from ltr_assets.retrieval.hybrid import OWN, columns_like, group_sizes
 from ltr_assets.schema import PAIR
 
 SCORED_SPLITS = ("validation", "test")
+# These rungs only show where the gain comes from, so on large data they learn from a sample of the queries.
+_MOST_LINEAR_ROWS = 300_000
+_MOST_CLASSIC_CELLS = 4_000_000
 
 
 @stage(baseline_weights, group_arrays, settings=("seed",))
 def ladder(build: Build, folder: Path) -> Facts:
     """Scores of every simpler ranker for the validation and test candidates."""
-    data = training_data(build)
-    linear = _fit(build, data, "linear")
+    linear = _fit(build, training_data(build, _MOST_LINEAR_ROWS), "linear")
     classic_names, classic = _classic_recipe(build)
     for split in SCORED_SPLITS:
         rows = signals(build, split)
         rungs = untrained_rungs(rows, signal_names(build, rows), tuned_baseline(build))
-        rungs["linear"] = linear.predict(feature_table(build, split, list(feature_families(build))).to_numpy())
+        rungs["linear"] = linear.predict(feature_matrix(build, split))
         if classic:
             rungs["classic"] = own_only(rows, classic.predict(rows.reindex(columns=classic_names).to_numpy(np.float32)))
         kept = [name for name in (*PAIR, OWN) if name in rows]
@@ -53,6 +55,7 @@ def _classic_recipe(build: Build) -> tuple[list[str], Model | None]:
     rows = [
         Rows.from_table(_with(table, names), names, group_sizes(table), build.settings.labels.gain) for table in tables
     ]
+    rows = [part.informative().sample(_MOST_CLASSIC_CELLS / len(names), build.settings.seed) for part in rows]
     try:
         return names, _fit(build, TrainingData.of(names, *rows), "classic")
     except InputError:  # these few signals can be all alike, or miss every relevant document, where the model's do not

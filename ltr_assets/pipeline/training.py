@@ -1,15 +1,20 @@
 """The stage that trains the model and seals its bundle."""
 
-from dataclasses import asdict
+import math
+from dataclasses import asdict, replace
 from pathlib import Path
+
+import numpy as np
 
 from ltr_assets.config import Settings
 from ltr_assets.files import write_json
 from ltr_assets.learners import Rows, TrainingData, learner_name
 from ltr_assets.learners.search import search
+from ltr_assets.metrics import gains
 from ltr_assets.pipeline.data import has_text, split_queries
 from ltr_assets.pipeline.features import (
     feature_families,
+    feature_matrix,
     feature_plan,
     feature_table,
     feature_tables,
@@ -25,13 +30,15 @@ from ltr_assets.schema import normalise_query
 _IN_MANIFEST = {"recipe", "seed", "labels", "text", "encoder", "retrieval", "features", "model"}
 
 
-def training_data(build: Build) -> TrainingData:
-    names, gain = list(feature_families(build)), build.settings.labels.gain
-    train_rows, validation_rows = (
-        Rows.from_table(feature_table(build, split), names, groups_of(build, split), gain).informative()
-        for split in ("train", "validation")
-    )
-    return TrainingData.of(names, train_rows, validation_rows)
+def training_data(build: Build, most_rows: float = math.inf) -> TrainingData:
+    def rows_of(split: str) -> Rows:
+        worth = gains(feature_table(build, split, ["relevance"])["relevance"], build.settings.labels.gain)
+        # Row numbers stand in for the features until it is known which rows are needed.
+        chosen = Rows(np.arange(len(worth)), worth, groups_of(build, split)).informative()
+        chosen = chosen.sample(most_rows, build.settings.seed)
+        return replace(chosen, matrix=feature_matrix(build, split, chosen.matrix))
+
+    return TrainingData.of(list(feature_families(build)), rows_of("train"), rows_of("validation"))
 
 
 @stage(feature_tables, group_arrays, settings=("model", "seed", "recipe"))
