@@ -17,6 +17,7 @@ from ltr_assets.config.ranking import Gain
 from ltr_assets.errors import InputError, suggest
 
 METRICS = ("ndcg@1", "ndcg@5", "ndcg@10", "mrr", "map", "p@10")
+_COARSER = 6  # bits of a score that give way to the row number; scores that then look equal are compared in full
 
 
 def gains(relevance: ArrayLike, gain: Gain = "exponential") -> np.ndarray:
@@ -60,15 +61,20 @@ class JudgedRun:
         self._judged_query = judged_ids.indices.to_numpy().astype(np.int64)
         self._judged_grade = judgments["relevance"].to_numpy(np.float64)
         self._docs = _text(run["doc_id"])
-        # Rows of unjudged queries get the code -1, and count nowhere.
-        self._query = _codes(_text(run["query_id"]), judged_ids.dictionary)
+        # A query's rows mostly lie together, so each stretch is looked up once. Unjudged queries get the last codes.
+        stretches = pc.run_end_encode(_text(run["query_id"]))
+        query = _codes(judged_ids.dictionary, stretches.values)[len(self.query_ids) :]
+        self._query = query.repeat(np.diff(stretches.run_ends, prepend=0))
 
         relevant = np.flatnonzero(self._judged_grade > 0)
-        relevant_docs = pc.dictionary_encode(_text(judgments["doc_id"]).take(relevant))
-        width = len(relevant_docs.dictionary) + 1
-        pairs = pa.array(self._judged_query[relevant] * width + relevant_docs.indices.to_numpy())
-        found = _codes(pa.array(self._query * width + _codes(self._docs, relevant_docs.dictionary)), pairs)
-        self.relevance = np.append(self._judged_grade[relevant], 0.0)[found]
+        docs = _codes(self._docs, _text(judgments["doc_id"]).take(relevant))
+        pairs = np.concatenate([self._query, self._judged_query[relevant]]) * (docs.max(initial=0) + 1) + docs
+        (listed, order), wanted = _sorted(pairs[: len(run)]), pairs[len(run) :]
+        self.repeated_rows = order[1:][listed[1:] == listed[:-1]]
+        places = listed.searchsorted(wanted)
+        found = np.append(listed, -1)[places] == wanted
+        self.relevance = np.zeros(len(run))
+        self.relevance[order[places[found]]] = self._judged_grade[relevant[found]]
 
     def ndcg(self, scores: ArrayLike, *, k: int = 10) -> np.ndarray:
         """One value for each of `query_ids`."""
@@ -136,11 +142,11 @@ def per_query_metrics(
     gain: Gain = "exponential",
 ) -> pd.DataFrame:
     """Metrics of a run, indexed by `query_id`. Any grade above 0 is relevant."""
-    repeated = run[run.duplicated(["query_id", "doc_id"])]
-    if len(repeated):
-        query_id, doc_id = repeated.iloc[0][["query_id", "doc_id"]]
+    judged = JudgedRun(run, judgments, gain=gain)
+    if len(judged.repeated_rows):
+        query_id, doc_id = run.iloc[judged.repeated_rows.min()][["query_id", "doc_id"]]
         raise InputError(f"The run lists document {doc_id!r} twice for query {query_id!r}. Keep one row a pair.")
-    return JudgedRun(run, judgments, gain=gain).metrics(run[score], metrics)
+    return judged.metrics(run[score], metrics)
 
 
 def ndcg(
@@ -159,17 +165,30 @@ def ranked(run: pd.DataFrame, *, score: str = "score") -> pd.DataFrame:
 
 def _order(query: np.ndarray, scores: np.ndarray, docs: pa.Array) -> np.ndarray:
     """Row numbers by query, then falling score (missing last), then falling id."""
-    scores = np.where(np.isnan(scores), -np.inf, scores)
-    by_score = np.argsort(-scores)
-    # A stable sort of 16-bit keys is a radix sort, several times quicker than a lexsort.
-    keys = query[by_score].astype(np.int16 if query.max(initial=0) < 2**15 else np.int32)
-    order = by_score[np.argsort(keys, kind="stable")]
-    same = (query[order[1:]] == query[order[:-1]]) & (scores[order[1:]] == scores[order[:-1]])
+    scores = np.where(np.isnan(scores), -np.inf, scores) + 0.0  # -0.0 becomes 0.0
+    # One sort of integers does nearly all of it: the query's code, then the score as float32 bits in falling order.
+    with np.errstate(over="ignore"):
+        bits = scores.astype(np.float32).view(np.int32)
+    falling_bits = ~(bits ^ (bits >> 31 | np.int32(-(2**31)))).view(np.uint32)
+    keys, order = _sorted((query << 32 | falling_bits) >> _COARSER)
+    same = keys[1:] == keys[:-1]
     tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
     if len(tied):
-        ties = pa.table({"tie": np.cumsum(np.append(True, ~same))[tied], "doc": docs.take(order[tied])})
-        order[tied] = order[tied][pc.sort_indices(ties, [("tie", "ascending"), ("doc", "descending")]).to_numpy()]
+        rows = order[tied]
+        ties = pa.table({"key": keys[tied], "score": scores[rows], "doc": docs.take(rows)})
+        falling = [("score", "descending"), ("doc", "descending")]
+        order[tied] = rows[pc.sort_indices(ties, [("key", "ascending"), *falling]).to_numpy()]
     return order
+
+
+def _sorted(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Keys of 0 or more in order, and their rows. Sorting both as one number is several times quicker than argsort."""
+    width = len(keys).bit_length()
+    if keys.max(initial=0) >> (63 - width):
+        order = keys.argsort(kind="stable")
+        return keys[order], order
+    packed = np.sort(keys << width | np.arange(len(keys)))
+    return packed >> width, packed & ((1 << width) - 1)
 
 
 def _positions(groups: np.ndarray) -> np.ndarray:
@@ -183,8 +202,9 @@ def _text(column: pd.Series) -> pa.Array:
     return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
 
 
-def _codes(values: pa.Array, known: pa.Array) -> np.ndarray:
-    return pc.index_in(values, value_set=known).fill_null(-1).to_numpy().astype(np.int64)
+def _codes(*parts: pa.Array) -> np.ndarray:
+    """A number for each value of the parts, end to end, counted in order of first appearance."""
+    return pc.dictionary_encode(pa.concat_arrays(parts), null_encoding="encode").indices.to_numpy().astype(np.int64)
 
 
 def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
