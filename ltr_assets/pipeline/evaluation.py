@@ -56,6 +56,8 @@ def evaluation_report(build: Build, folder: Path) -> Facts:
     test, judgments = scores["test"], judgments_of(build, "test")
     _replay(build, ranker, test)
     summary, per_query = compare_rungs(test, judgments, settings)
+    for rung in summary["ladder"].keys() & build.facts(ladder)["sampled"]:
+        summary["ladder"][rung]["label"] += " (training rows capped)"
     summary |= _about(build, ranker) | _beyond_memory(build, test, judgments, per_query)
     if rival := _rival(build):
         summary["champion"] = challenge(

@@ -150,6 +150,7 @@ def _build_shard(folders: RetrieverFolders, plan: Path, shard: Shard) -> np.ndar
 def _describe(train: pd.DataFrame, families: dict[str, str]) -> Facts:
     # Text similarity and the memory are meant to predict the label; a leak comes in through the user's own values.
     watched = [name for name, family in families.items() if family in ("columns", "custom", "table")]
+    watched = [name for name in watched if not name.startswith("z_column_")]  # the column itself is enough
     watched += [name for name in ("recency", "authority") if name in families and name not in watched]
     warnings = [
         f"{name.removeprefix('column_')!r} alone tells better documents from worse {auc:.0%} of the time. "

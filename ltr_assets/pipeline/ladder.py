@@ -10,7 +10,7 @@ from ltr_assets.errors import InputError
 from ltr_assets.evaluation.ladder import own_only, untrained_rungs
 from ltr_assets.features.classic import CLASSIC_SIGNALS
 from ltr_assets.learners import Model, Rows, TrainingData, train
-from ltr_assets.pipeline.features import feature_matrix, feature_table, group_arrays
+from ltr_assets.pipeline.features import feature_matrix, feature_table, feature_tables, group_arrays
 from ltr_assets.pipeline.retrieval import baseline_weights, signal_names, signals, tuned_baseline
 from ltr_assets.pipeline.stage import Build, Facts, stage
 from ltr_assets.pipeline.training import training_data
@@ -36,7 +36,8 @@ def ladder(build: Build, folder: Path) -> Facts:
             rungs["classic"] = own_only(rows, classic.predict(rows.reindex(columns=classic_names).to_numpy(np.float32)))
         kept = [name for name in (*PAIR, OWN) if name in rows]
         rows[kept].assign(**rungs).to_parquet(folder / f"{split}.parquet", index=False)
-    return {}
+    rows_needed = {"linear": _MOST_LINEAR_ROWS, "classic": _MOST_CLASSIC_CELLS / len(classic_names)}
+    return {"sampled": [rung for rung, most in rows_needed.items() if build.facts(feature_tables)["train_rows"] > most]}
 
 
 def _fit(build: Build, data: TrainingData, learner: str) -> Model:
