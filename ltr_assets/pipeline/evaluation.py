@@ -76,7 +76,7 @@ def evaluation_report(build: Build, folder: Path) -> Facts:
         for rung in summary["ladder"].values()
     ]
     facts = {"verdict": summary["verdict"]["message"], **figures(summary), "ladder": rungs}
-    return facts | write_report(build, ranker, summary, scores, per_query, folder)
+    return write_report(build, ranker, summary, scores, per_query, folder) | facts
 
 
 def evaluation_summary(build: Build) -> dict[str, Any]:
