@@ -15,20 +15,16 @@ def command(out: Path, dataset: str | None, form: str) -> None:
     """Write the latest run's splits with their features, and its test rankings as TREC runs, to the new folder OUT."""
     import pandas as pd
 
-    from ltr_assets.errors import InputError
+    from ltr_assets.report.runs import find_runs
     from ltr_assets.schema import SPLITS
     from ltr_assets.sources.writers import write_run_files
     from ltr_assets.store.datasets import find_dataset
-    from ltr_assets.store.runs import TEST_SCORES, read_runs
+    from ltr_assets.store.runs import TEST_SCORES
 
-    found = find_dataset(dataset)
-    if not (runs := read_runs(found)):
-        raise InputError(f"No run of {found.name!r} has reached a verdict. Run `ltr run {found.name}` first.")
+    (run,) = find_runs(["latest"], find_dataset(dataset).name)
 
     def table(stage: str, name: str) -> pd.DataFrame:
-        if not (path := runs[-1].folder(found, stage) / name).is_file():
-            raise InputError(f"{path} is gone. Run `ltr run {found.name}` to make it again.")
-        return pd.read_parquet(path)
+        return pd.read_parquet(run.file(stage, name))
 
     splits = table("query_splits", "splits.parquet")
     names = write_run_files(

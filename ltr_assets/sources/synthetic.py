@@ -17,8 +17,8 @@ from ltr_assets.schema import PAIR, Corpus
 Scorer = Callable[[Corpus], pd.DataFrame]
 
 _THINGS = (
-    *("road bike", "espresso machine", "tent", "laptop", "dishwasher", "electric guitar", "camera", "kayak"),
-    *("lawn mower", "sewing machine", "telescope", "printer", "aquarium", "treadmill", "wifi router", "drone"),
+    *("road bike", "coffee machine", "tent", "laptop", "dishwasher", "bass guitar", "camera", "kayak"),
+    *("lawn mower", "sewing machine", "telescope", "printer", "fish tank", "treadmill", "wifi router", "drone"),
     *("heat pump", "record player", "chainsaw", "smart watch", "pizza oven", "vacuum cleaner", "scooter", "piano"),
     *("solar panel", "projector", "snowboard", "baby stroller", "water filter", "greenhouse"),
 )
