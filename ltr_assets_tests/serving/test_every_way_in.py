@@ -63,7 +63,8 @@ def test_every_travel_test_query(real_data, home, tmp_path):
         assert [scores_of(served.json("/rank", request)["results"]) for request in requests] == expected
     registry = f"sqlite:///{home / 'mlruns/mlflow.db'}"
     with mlflow_serve("models:/travel@champion", tmp_path, MLFLOW_TRACKING_URI=registry) as served:
-        assert [scores_of(served.json("/invocations", request)["results"]) for request in requests] == expected
+        answers = served.json("/invocations", {"dataframe_records": requests})["predictions"]
+        assert [scores_of(answer["results"]) for answer in answers] == expected
 
 
 def environment_with(folder, *installs):
@@ -98,4 +99,5 @@ def test_the_mlflow_models_requirements_are_enough(tmp_path, monkeypatch):
     write_mlflow_model(text_model().folder, tmp_path / "model")
     python = environment_with(tmp_path / "venv", ["-r", tmp_path / "model/requirements.txt"])
     with mlflow_serve(tmp_path / "model", tmp_path, python) as served:
-        assert served.json("/invocations", {"query": "tent"})["results"] == text_model().ranker.rank_query("tent")
+        [answer] = served.json("/invocations", {"inputs": ["tent"]})["predictions"]
+        assert answer["results"] == text_model().ranker.rank_query("tent")

@@ -61,7 +61,8 @@ def test_served_feature_rows(tmp_path):
     [(_, expected)] = model.expected(1)
     rows = [written[doc_id] for doc_id in expected]
     with mlflow_serve(tmp_path / "model", tmp_path) as served:
-        assert scores_of(served.json("/invocations", {"query": "", "candidates": rows})["results"]) == expected
+        answer = served.json("/invocations", {"inputs": {"query": "", "candidates": rows}})["predictions"]
+        assert scores_of(answer["results"]) == expected
         for form in ("dataframe_records", "inputs", "instances"):
             assert served.json("/invocations", {form: rows})["predictions"] == list(expected.values())
         status, text = served.text("/invocations", {"dataframe_records": [{"bm25": 1}]})
@@ -76,7 +77,6 @@ def test_served_requests_in_each_of_mlflows_forms(tmp_path):
     request = {"query": "tent", "candidates": candidates, "k": 2, "vector": [1, 0, 0.5, 0, 0, 0]}
     answer = {"results": model.ranker.rank_query(**request), "model_version": model.ranker.bundle.id}
     with mlflow_serve(tmp_path / "model", tmp_path) as served:
-        assert served.json("/invocations", request) == answer
         assert served.json("/invocations", {"inputs": request})["predictions"] == answer
         for form in ("dataframe_records", "inputs", "instances"):
             assert served.json("/invocations", {form: [request, request]})["predictions"] == [answer, answer]

@@ -26,7 +26,7 @@ function resultItem(result, rank, other) {
   const largest = Math.abs(result.reasons[0]?.contribution);
   const elsewhere = result.other_rank ? `#${result.other_rank} in the ${other}` : `not found by the ${other}`;
   const moved = other === "baseline" ? tone((result.other_rank ?? Infinity) - rank) : "";
-  const chief = result.reasons.slice(0, 2).map((reason) => `${reason.feature} ${signed(reason.contribution)}`);
+  const chief = result.reasons.slice(0, 2).map((reason) => `${reason.feature}\u00a0${signed(reason.contribution)}`);
   const heads = ["Feature", "Value", "Part of score", ""].map((name) => element("th", "", name));
   const summary = element(
     "summary", "",
