@@ -86,7 +86,7 @@ def test_a_setting_from_the_launchpad_fails_the_check_in_both_uis(ui, page):
     page.goto(f"{ui.dagster}/locations/ltr_assets/asset-groups/shop")
     page.get_by_role("button", name="Materialize all").click(modifiers=["Shift"])
     shows(page.get_by_text("No errors"))
-    page.locator(".CodeMirror").first.click()
+    page.get_by_role("dialog").locator(".CodeMirror", has_text="resources").click()
     page.keyboard.press("ControlOrMeta+A")
     page.keyboard.insert_text("resources: {ltr_shop: {config: {gate: {min_gain: 9.0}}}}")
     page.wait_for_timeout(2000)  # the editor hands its text over after a pause in typing
