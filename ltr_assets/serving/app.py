@@ -1,6 +1,7 @@
 """The routes."""
 
 import asyncio
+import itertools
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
@@ -34,6 +35,8 @@ from ltr_assets.serving.side_by_side import side_by_side
 
 # Ranking mostly holds the GIL, so further threads only get in each other's way.
 RANKING_THREADS = 2
+# A connection stays with the worker that accepted it, which may be one worker for all. Closing some spreads them.
+ANSWERS_BETWEEN_CLOSES = 20
 
 _PAGE = Path(__file__).with_name("page")
 _PAGE_POLICY = {"Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'"}
@@ -48,10 +51,10 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
 }
 
 
-def create_app(live: LiveModel, token: str | None = None) -> FastAPI:
+def create_app(live: LiveModel, token: str | None = None, *, among_workers: bool = False) -> FastAPI:
     # Requests that bring documents may take seconds; in a pool of their own they hold up no others.
     quick, slow = ThreadPoolExecutor(RANKING_THREADS), ThreadPoolExecutor(RANKING_THREADS)
-    metrics = Metrics(live)
+    metrics, answered = Metrics(live), itertools.count(1)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -79,7 +82,8 @@ def create_app(live: LiveModel, token: str | None = None) -> FastAPI:
             raise InputError(f"There are {documents:,} documents; the limit is {MAX_TEXT_DOCUMENTS:,}. Send ids.")
         pool = slow if documents or work is side_by_side else quick
         body = await asyncio.get_running_loop().run_in_executor(pool, work, ranker, request)
-        return Response(to_json(body, inf_nan_mode="null"), media_type="application/json")
+        headers = {"Connection": "close"} if among_workers and next(answered) % ANSWERS_BETWEEN_CLOSES == 0 else None
+        return Response(to_json(body, inf_nan_mode="null"), headers=headers, media_type="application/json")
 
     @app.post("/rank", response_model=RankAnswer, responses=_REFUSALS, dependencies=bearer)
     async def rank(request: RankRequest) -> Response:

@@ -27,7 +27,7 @@ def serve(reference: str | None, host: str, port: int, workers: int, announce: C
     # Named now, since another data set may appear while the server runs.
     reference = os.environ[_REFERENCE_VARIABLE] = reference or find_dataset(None).name
     # Several workers each load their own; loading one here still turns a bad bundle into one clear error.
-    app: FastAPI | None = worker_app()
+    app: FastAPI | None = worker_app(among_workers=False)
     announce(f"Serving {reference} at http://{f'[{host}]' if ':' in host else host}:{port}")
     options: dict[str, Any] = {"host": host, "port": port, "access_log": False, "log_config": _logging()}
     options |= {"ws": "none", "proxy_headers": False, "server_header": False, "timeout_keep_alive": 75}
@@ -40,7 +40,7 @@ def serve(reference: str | None, host: str, port: int, workers: int, announce: C
         uvicorn.run(f"{__name__}:worker_app", factory=True, workers=workers, timeout_worker_healthcheck=60, **options)
 
 
-def worker_app() -> FastAPI:
+def worker_app(*, among_workers: bool = True) -> FastAPI:
     """Each worker process calls this, and learns from the environment what to serve."""
     import_lightgbm_alone()
     from ltr_assets.serving.app import create_app
@@ -48,7 +48,8 @@ def worker_app() -> FastAPI:
     from ltr_assets.store.live import find_bundle
 
     reference = os.environ[_REFERENCE_VARIABLE]
-    return create_app(LiveModel(lambda: find_bundle(reference)), os.environ.get(TOKEN_VARIABLE))
+    live = LiveModel(lambda: find_bundle(reference))
+    return create_app(live, os.environ.get(TOKEN_VARIABLE), among_workers=among_workers)
 
 
 def _free(host: str, port: int) -> int:

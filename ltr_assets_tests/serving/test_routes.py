@@ -113,6 +113,14 @@ def test_a_form_is_told_to_be_json(client):
     assert "Content-Type: application/json" in response.json()["detail"]
 
 
+@pytest.mark.parametrize(("among_workers", "closed"), [(False, 0), (True, 2)])
+def test_one_of_several_workers_closes_some_connections(among_workers, closed):
+    app = create_app(LiveModel(lambda: table_model().folder), among_workers=among_workers)
+    client = TestClient(app, "http://127.0.0.1")
+    responses = [client.post("/rank", json={"query": "", "candidates": []}) for _ in range(40)]
+    assert sum(response.headers.get("connection") == "close" for response in responses) == closed
+
+
 def test_metrics_count_requests_under_few_labels():
     client = client_of(table_model())
     for number in range(3):
