@@ -19,7 +19,7 @@ EFFORT_FILE = "clusters.json"
 
 DEPTH = 50
 TARGET_RECALL = 0.995
-"""Measured with stored vectors as the queries. Real queries lie further from the clusters and find a little less."""
+"""Measured with stored vectors as the queries. It leaves room for real ones, which may lie between the clusters."""
 
 _TRIAL_QUERIES = 256
 _TRAINING_ROWS_A_CLUSTER = 40
