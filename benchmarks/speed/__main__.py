@@ -40,8 +40,8 @@ def main(parts, data, repeats, scales, table_rows):
             started = time.perf_counter()
             try:
                 PARTS[name](bench)
-            except (click.ClickException, OSError) as error:
-                click.echo(f"{name} failed: {error}", err=True)
+            except Exception as error:  # the other parts are still worth their time
+                click.echo(f"{name} failed: {type(error).__name__}: {error}", err=True)
                 failed.append(name)
             click.echo(f"({name} took {time.perf_counter() - started:.0f} s)", err=True)
     if failed:

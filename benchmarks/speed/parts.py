@@ -73,7 +73,7 @@ def _search(bench, kind, stored, queries):
         seconds, found = _timed(lambda: [search(query) for query in queries], bench.repeats)
         return f"{1000 * seconds / len(queries):.2f} ms", found
 
-    exact, (building, approximate) = index(len(stored)), _timed(lambda: index(1000), 1)
+    exact, (building, approximate) = index(10**9), _timed(lambda: index(1000), 1)
     plain_time, expected = each(lambda query: best(cosines(stored, query), 50))
     exact_time, same = each(lambda query: exact.search(query, 50))
     approximate_time, found = each(lambda query: approximate.search(query, 50))

@@ -1,5 +1,6 @@
 """Shards of Python work on every core: this process and helper processes take them in turn."""
 
+import atexit
 import multiprocessing
 import os
 import signal
@@ -23,6 +24,7 @@ IDLE_SECONDS = 15
 MOST_HELPERS = 15
 
 _helpers_of: weakref.WeakKeyDictionary[object, "_Helpers"] = weakref.WeakKeyDictionary()
+atexit.register(_helpers_of.clear)  # dropped any later, a pool finds its own modules gone and prints a traceback
 
 
 def map_on_cores(owner: object, function: Callable[[Shard], Output], shards: Sequence[Shard]) -> Iterator[Output]:

@@ -118,6 +118,16 @@ def test_a_script_needs_no_main_guard_and_its_helper_dies_with_it(tmp_path):
         assert has_ended(helper.pid)
 
 
+def test_a_process_that_still_has_helpers_exits_quietly():
+    script = (
+        "import os; from ltr_assets.pipeline import processes as p;"
+        "p.START_SECONDS, p._spare_cores, os.kept_to_the_end = 1e-9, lambda: 1, p._helpers_of;"
+        "print(sum(p.map_on_cores(os, abs, range(4))))"
+    )
+    finished = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert (finished.stdout, finished.stderr) == ("6\n", "")
+
+
 def test_features_are_the_same_with_a_helper(tmp_path, monkeypatch):
     monkeypatch.setattr("ltr_assets.pipeline.retrieval.QUERIES_A_SHARD", 8)
     monkeypatch.setattr(processes, "_spare_cores", lambda: 0)
