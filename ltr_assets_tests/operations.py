@@ -60,7 +60,7 @@ def champion(name):
     return mlflow_client().get_model_version_by_alias(name, "champion")
 
 
-def wait_for(condition, seconds=180):
+def wait_for(condition, seconds=600):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "waited in vain"

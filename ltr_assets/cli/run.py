@@ -1,5 +1,6 @@
 """`ltr run`"""
 
+import gc
 import sys
 from contextlib import redirect_stdout
 from typing import Any
@@ -37,8 +38,10 @@ def command(
         overrides = merged(overrides, {"gate": {"min_gain": min_gain}})
     if folds:
         overrides = overrides | {"folds": folds}
+    gc.set_threshold(100_000)  # the imports make many objects and no garbage
     with ProgressBars() as progress, redirect_stdout(sys.stderr):
         outcome = run(dataset, overrides, force=force, progress=progress)
+    gc.freeze()  # spares the collection at exit
     if as_json:
         print_json(outcome)
     else:

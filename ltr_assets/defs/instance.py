@@ -34,7 +34,7 @@ def open_instance() -> dg.DagsterInstance:
     folder = dagster_home()
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / "ltr.lock"):  # two processes must not create the databases at once
-        instance = dg.DagsterInstance.from_config(str(folder))
+        instance = dg.DagsterInstance.local_temp(str(folder), overrides={"telemetry": {"enabled": False}})
         instance.get_runs_count()
     return instance
 

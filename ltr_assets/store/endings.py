@@ -3,7 +3,8 @@
 It is written when the run starts, saying that the run was killed, and corrected if the run lives to do so.
 """
 
-from dataclasses import asdict, dataclass
+import json
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -38,8 +39,16 @@ def save_ending(dataset: Dataset, ending: Ending) -> None:
     path = _folder(dataset) / f"{ending.run_id}.json"
     if ending.store is None and ending.told:
         path.unlink(missing_ok=True)
-    else:
+        return
+    try:
         write_json(path, asdict(ending))
+    except OSError:
+        if not path.exists():
+            raise
+        # A full disk still has room in the block that the first note took.
+        brief = json.dumps(asdict(replace(ending, message=ending.message[:300], report=None))).encode()
+        with path.open("r+b") as file:
+            file.write(brief.ljust(path.stat().st_size))
 
 
 def read_endings(dataset: Dataset) -> list[Ending]:

@@ -18,6 +18,8 @@ from ltr_assets.errors import LtrError
 from ltr_assets.store.datasets import Dataset
 from ltr_assets.store.home import home
 
+_ALWAYS_TRIED = ("end", "mirror")
+
 
 class Connection:
     """Calls are made in order. The process starts with the first."""
@@ -25,7 +27,7 @@ class Connection:
     def __init__(self, dataset: Dataset) -> None:
         self._dataset = dataset
         self._queue = ThreadPoolExecutor(1, "mlflow")
-        self._unreachable: LtrError | None = None
+        self._failure: LtrError | None = None
         self._has_answered = False
 
     @cached_property
@@ -41,7 +43,7 @@ class Connection:
         )
 
     def send(self, name: str, *arguments: Any) -> Future[Any]:
-        return self._queue.submit(self._exchange, self._process, json.dumps([name, *arguments], default=str))
+        return self._queue.submit(self._exchange, self._process, name, json.dumps([name, *arguments], default=str))
 
     def ask(self, name: str, *arguments: Any) -> Any:
         return self.send(name, *arguments).result()
@@ -53,10 +55,11 @@ class Connection:
             with suppress(OSError), self._process:
                 pass
 
-    def _exchange(self, process: subprocess.Popen[bytes], call: str) -> Any:
+    def _exchange(self, process: subprocess.Popen[bytes], name: str, call: str) -> Any:
         assert process.stdin and process.stdout
-        if self._unreachable:
-            raise self._unreachable
+        # Each call that is queued behind a failure would wait as long again. Only the ending is worth another try.
+        if self._failure and not (name in _ALWAYS_TRIED and self._has_answered):
+            raise self._failure
         try:
             process.stdin.write(call.encode() + b"\n")
             process.stdin.flush()
@@ -65,7 +68,8 @@ class Connection:
             answer = {"error": "The process that logs to MLflow has ended. Set LTR_DEBUG=1 to see why."}
         if "error" in answer:
             error = LtrError(answer["error"])
-            self._unreachable = None if self._has_answered else error
+            if name not in _ALWAYS_TRIED or not self._has_answered:
+                self._failure = error
             raise error
         self._has_answered = True
         return answer["result"]

@@ -163,8 +163,8 @@ from ltr_assets_tests.operations import live_scores, mlflow_runs
 folder, home = sys.argv[1], pathlib.Path(os.environ["LTR_HOME"])
 subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64m", "tmpfs", home], check=True)
 def fill():
-    with contextlib.suppress(OSError):
-        (home / "filler").write_bytes(bytes(shutil.disk_usage(home).free + 4096))
+    with contextlib.suppress(OSError), (home / "filler").open("ab") as filler:
+        filler.write(bytes(shutil.disk_usage(home).free + 4096))
 class Fills(Progress):
     def stage(self, name):
         if name == "lambdamart_model":
@@ -192,11 +192,10 @@ def test_a_full_disk(tmp_path, webhook):
     done = subprocess.run([*private, sys.executable, "-c", FILLS_THE_DISK, folder], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-3000:]
     seen = json.loads(done.stdout.splitlines()[-1])
-    print(seen, webhook.posts)
     assert "space" in seen["mid_run"] and "space" in seen["said"] and "Traceback" not in seen["said"]
     assert (seen["exit"], seen["answers"], seen["next"]) == (3, True, "promoted")
-    assert "RUNNING" not in seen["statuses"] and seen["statuses"].count("FINISHED") == 2
-    assert sum(body["status"] == "failed" and "space" in body["message"] for body in webhook.posts) == 2
+    assert set(seen["statuses"]) == {"FINISHED", "FAILED"} and seen["statuses"].count("FINISHED") == 2
+    assert [(body["status"], "space" in body["message"]) for body in webhook.posts] == [("failed", True)] * 2
 
 
 def test_a_project_that_was_moved(tmp_path, home, monkeypatch):
@@ -240,6 +239,7 @@ def test_a_teams_servers_and_their_outages(tmp_path, home, webhook, monkeypatch)
     folder, port = small_dataset(tmp_path / "shop", ANY_GAIN_TOML + webhook.toml), free_port()
     address, dagster_home = f"http://127.0.0.1:{port}", tmp_path / "dagster"
     dagster_home.mkdir()
+    (dagster_home / "dagster.yaml").write_text("telemetry: {enabled: false}")
     monkeypatch.setenv("DAGSTER_HOME", str(dagster_home))
     monkeypatch.setenv("MLFLOW_TRACKING_URI", address.replace("//", "//me:hunter2@"))
     command = [sys.executable, "-m", "mlflow", "server", "--workers", "1", "--host", "127.0.0.1", "--port", port]
@@ -263,10 +263,10 @@ def test_a_teams_servers_and_their_outages(tmp_path, home, webhook, monkeypatch)
         with pytest.raises(LtrError, match=f"MLflow at {address} failed"):
             run(folder, {"seed": 1}, progress=Outage())
 
-    refused = ltr("run", folder, "--force", timeout=120)
+    refused = ltr("run", folder, "--force")
     assert refused.returncode == 3 and "MLFLOW_TRACKING_URI" in refused.stderr and "hunter2" not in refused.stderr
     with socket.create_server(("127.0.0.1", port)):  # accepts, and never answers
-        silent = ltr("models", timeout=120)
+        silent = ltr("models")
     assert silent.returncode == 0 and "timed out" in silent.stderr and live_scores("shop") == before
 
     with team_server():

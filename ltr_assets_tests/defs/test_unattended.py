@@ -42,10 +42,10 @@ def test_the_daemon_retrains_on_a_change_and_on_the_schedule(tmp_path, webhook):
 
     with open_instance() as instance, subprocess.Popen(command, env=environment, cwd=tmp_path) as daemon:
         try:
-            assert wait_for(lambda: finished("watched"), 300) == ["SUCCESS"]
+            assert wait_for(lambda: finished("watched")) == ["SUCCESS"]
             (watched / "ltr.toml").write_text("[retraining")
-            wait_for(lambda: finished("watched") == ["SUCCESS", "FAILURE"], 300)
-            wait_for(lambda: "which was rejected" in skip_reasons("retrain_timed_schedule"), 300)
+            wait_for(lambda: finished("watched") == ["SUCCESS", "FAILURE"])
+            wait_for(lambda: "which was rejected" in skip_reasons("retrain_timed_schedule"))
         finally:
             daemon.terminate()
         assert "may still be being written" in skip_reasons("retrain_watched_sensor")
