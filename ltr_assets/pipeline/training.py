@@ -61,7 +61,7 @@ def lambdamart_model(build: Build, folder: Path) -> Facts:
         "features": feature_families(build),
         "columns": columns,
         "baseline": asdict(tuned_baseline(build)) | {"curve": []},
-        "settings": settings.model_dump(include=_IN_MANIFEST),
+        "settings": settings.model_dump(include=_IN_MANIFEST) | {"data": settings.data.model_dump(include={"columns"})},
     }
     bundle = Bundle.seal(folder, _parts(build), about)
     return {

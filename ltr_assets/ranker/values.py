@@ -11,7 +11,7 @@ from ltr_assets.errors import InputError
 from ltr_assets.index.encoder_runtime import well_formed
 from ltr_assets.index.vectors import unit_length
 from ltr_assets.schema import MAX_FIELD_CHARS
-from ltr_assets.sources.values import _MISSING, _TRUTH
+from ltr_assets.sources.values import MISSING, TRUTH
 
 _LARGEST_NUMBER = float(np.finfo(np.float32).max)
 _LARGEST_COMPONENT = 1e17  # a vector's squares must add up within float32
@@ -35,7 +35,7 @@ def as_text(value: Any, what: str) -> str | None:
 
 def as_number(value: Any, what: str) -> float:
     try:
-        number = float(_TRUTH.get(value.strip().lower(), value) if isinstance(value, str) else value)
+        number = float(TRUTH.get(value.strip().lower(), value) if isinstance(value, str) else value)
     except (TypeError, ValueError, OverflowError):
         number = math.nan if _is_unknown(value) else math.inf
     if abs(number) > _LARGEST_NUMBER:
@@ -71,4 +71,4 @@ def as_vector(value: Any, dimension: int, what: str) -> np.ndarray:
 
 
 def _is_unknown(value: Any) -> bool:
-    return value.strip().lower() in _MISSING if isinstance(value, str) else is_missing(value)
+    return value.strip().lower() in MISSING if isinstance(value, str) else is_missing(value)

@@ -10,8 +10,8 @@ from ltr_assets.schema import ColumnKind
 from ltr_assets.sources.columns import plain
 from ltr_assets.sources.reading import Reading
 
-_MISSING = ["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "\\n"]
-_TRUTH = {"true": "1", "false": "0", "yes": "1", "no": "0"}
+MISSING = ["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "\\n"]
+TRUTH = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 _NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?"
 _NUMBER_LIKE = r"[+−(-]?[$€£]?\s?[+−-]?[.,]?\d[\d.,' \xa0\x{202f}]*(e[+-]?\d+)?\s?[%$€£]?\)?"
 _EITHER_WAY = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
@@ -117,7 +117,7 @@ def infer_kind(column: pd.Series) -> ColumnKind | None:
     if filled.str.fullmatch(_DATE_LIKE).mean() >= _MOSTLY:
         return "date"
     is_code = is_id or filled.str.fullmatch(r"0\d+").any()
-    if not is_code and (filled.str.fullmatch(_NUMBER_LIKE) | filled.isin(_TRUTH)).mean() >= _MOSTLY:
+    if not is_code and (filled.str.fullmatch(_NUMBER_LIKE) | filled.isin(TRUTH)).mean() >= _MOSTLY:
         return "number"
     repeats = column.nunique() <= min(_MAX_CATEGORIES, len(as_text(column).dropna()) / 2)
     return "category" if is_code or (repeats and filled.str.count(r"\s+").mean() < 3) else "text"
@@ -131,12 +131,12 @@ def _sample(column: pd.Series) -> pd.Series:
 def _filled(column: pd.Series, *, lower: bool = True) -> pd.Series:
     text = column.dropna().astype("str").str.strip()
     folded = text.str.lower()
-    return (folded if lower else text)[~folded.isin(_MISSING)]
+    return (folded if lower else text)[~folded.isin(MISSING)]
 
 
 def _with_decimal_point(text: pd.Series, reading: Reading) -> pd.Series:
     """Numbers as people write them, in the form that programs do."""
-    text = text.replace(_TRUTH).str.replace("−", "-").str.replace(r"^\((.*)\)$", r"-\1", regex=True)
+    text = text.replace(TRUTH).str.replace("−", "-").str.replace(r"^\((.*)\)$", r"-\1", regex=True)
     text = text.str.replace(r"\s?[$€£]\s?", "", regex=True)
     text = text.str.replace(r"[' \xa0\x{202f}](\d{3})", r"\1", regex=True)
     mark: str = reading.settings.data.decimal
