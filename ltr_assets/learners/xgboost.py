@@ -91,6 +91,6 @@ def _xgboost() -> ModuleType:
     except ImportError:
         raise InputError(
             "model.learner = 'xgboost' needs XGBoost, which is not installed. "
-            "Run `pip install 'ltr-assets[xgboost]'`, or choose another learner."
+            "Run `pip install xgboost`, or choose another learner."
         ) from None
     return xgboost

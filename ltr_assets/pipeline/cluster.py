@@ -51,7 +51,7 @@ def _connect(address: str) -> Any:
     try:
         from distributed import Client
     except ModuleNotFoundError as error:
-        raise InputError("cluster.scheduler needs Dask: pip install 'ltr-assets[dask]'") from error
+        raise InputError("cluster.scheduler needs Dask: pip install distributed") from error
     try:
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except ValueError as error:

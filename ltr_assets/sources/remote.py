@@ -66,7 +66,7 @@ def _ir_dataset(name: str, folder: Path) -> None:
     try:
         import ir_datasets
     except ImportError:
-        raise InputError("ir_datasets is not installed. Run: pip install 'ltr-assets[ir-datasets]'") from None
+        raise InputError("ir_datasets is not installed. Run: pip install ir_datasets") from None
     try:
         dataset = ir_datasets.load(name)
     except KeyError:
