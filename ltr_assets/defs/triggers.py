@@ -21,6 +21,9 @@ from ltr_assets.tracking.upkeep import catch_up
 
 WEEKLY = "0 3 * * 1"
 TICK_SECONDS = 30
+_FINGERPRINT_TAG = "ltr/fingerprint"
+
+Tick = dg.ScheduleEvaluationContext | dg.SensorEvaluationContext
 
 
 def retraining_job(dataset: Dataset) -> Any:
@@ -42,7 +45,7 @@ def retraining_schedule(dataset: Dataset, job: Any) -> dg.ScheduleDefinition:
         job=job,
         cron_schedule=settings.cron if settings.cron and _is_cron(settings.cron) else WEEKLY,
         execution_timezone=settings.timezone,
-        execution_fn=lambda context: _run_if_changed(dataset),
+        execution_fn=lambda context: _run_if_changed(dataset, context),
         default_status=dg.DefaultScheduleStatus.RUNNING if settings.cron else dg.DefaultScheduleStatus.STOPPED,
         description="Retrains unless the files, the settings and the code are as they were at the last run.",
     )
@@ -63,7 +66,7 @@ def retraining_sensor(dataset: Dataset, job: Any) -> dg.SensorDefinition:
         context.update_cursor(json.dumps(seen))
         if not seen["handled"]:
             return dg.SkipReason(f"The files may still be being written. They must stay the same for {quiet} s.")
-        return _run_if_changed(dataset)
+        return _run_if_changed(dataset, context)
 
     return dg.SensorDefinition(
         f"{job.name}_sensor",
@@ -109,10 +112,25 @@ def _is_cron(cron: str) -> bool:
     return True
 
 
-def _run_if_changed(dataset: Dataset) -> dg.RunRequest | dg.SkipReason:
-    # Broken settings or files get their run, because a failed run is recorded and reported; a failed tick is not.
-    with suppress(LtrError, OSError):
-        if record := standing_result(dataset, run_fingerprint(dataset, dataset.settings())):
-            result = "was rejected" if record.status == "rejected" else "passed"
-            return dg.SkipReason(f"Nothing has changed since run {record.run_id[:8]}, which {result}. {record.message}")
-    return dg.RunRequest()
+def _run_if_changed(dataset: Dataset, context: Tick) -> dg.RunRequest | dg.SkipReason:
+    try:
+        fingerprint = run_fingerprint(dataset, dataset.settings())
+        record = standing_result(dataset, fingerprint)
+    except (LtrError, OSError):
+        # Broken settings or files get their run, because a failed run is recorded and reported; a failed tick is not.
+        return dg.RunRequest()
+    if record:
+        result = "was rejected" if record.status == "rejected" else "passed"
+        return dg.SkipReason(f"Nothing has changed since run {record.run_id[:8]}, which {result}. {record.message}")
+    tags = {_FINGERPRINT_TAG: fingerprint}
+    # The lock tells a run in progress from one that was killed, which Dagster goes on showing as started.
+    alike = dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED], tags=tags)
+    if _is_locked(dataset) and context.instance.get_runs_count(alike):
+        return dg.SkipReason("A run on these files and settings is in progress.")
+    return dg.RunRequest(tags=tags)
+
+
+def _is_locked(dataset: Dataset) -> bool:
+    with suppress(Timeout), dataset.locked(timeout=0):
+        return False
+    return True

@@ -5,6 +5,7 @@ import dagster as dg
 import pytest
 
 from ltr_assets import build_definitions
+from ltr_assets.defs.instance import open_instance
 from ltr_assets.defs.triggers import WEEKLY, check_cron
 from ltr_assets.errors import InputError
 from ltr_assets.store.datasets import open_dataset
@@ -79,3 +80,13 @@ def test_the_sensor_waits_for_files_to_rest_and_asks_once(tmp_path, monkeypatch)
         os.utime(folder / "features.csv", (0, 0))  # as a copy that keeps the times does
         assert not asks_after(100)
     assert [asks_after(30), asks_after(31), asks_after(1000)] == [False, True, False]
+
+
+def test_a_tick_is_skipped_while_the_same_run_is_in_progress_but_not_once_that_was_killed(tmp_path):
+    dataset, instance = open_dataset(small_dataset(tmp_path / "shop")), open_instance()
+    schedule = schedule_of(dataset.source)
+    [request] = schedule.evaluate_tick(dg.build_schedule_context(instance)).run_requests
+    instance.add_run(dg.DagsterRun("retrain_shop", tags=request.tags, status=dg.DagsterRunStatus.STARTED))
+    with dataset.locked():
+        assert "in progress" in schedule.evaluate_tick(dg.build_schedule_context(instance)).skip_message
+    assert schedule.evaluate_tick(dg.build_schedule_context(instance)).run_requests
