@@ -111,6 +111,7 @@ def test_eight_rounds_of_growing_data(real_data, tmp_path, webhook):
     assert len({data.params["data_fingerprint"] for data in compared}) == 7
     assert all({"gain", "model_ndcg_at_10", "baseline_ndcg_at_10"} <= set(data.metrics) for data in compared)
     assert all(data.metrics["gain_over_live"] >= -0.01 for data in compared[1:] if data.tags["outcome"] == "promoted")
-    assert all(data.metrics["embeddings.newly_encoded"] < 200 for data in compared[1:])
+    added = compared[-1].metrics["raw_corpus.queries"] - compared[0].metrics["raw_corpus.queries"]
+    assert 0 < sum(data.metrics["embeddings.newly_encoded"] for data in compared[1:]) <= added
     assert len(read_models(find_dataset("travel")).versions) == sum(passed.values())
     assert champion("travel").tags["bundle_id"] == live_version("travel").bundle_id
