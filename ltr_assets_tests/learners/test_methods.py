@@ -72,7 +72,7 @@ def test_xgboost_trees_score_the_same_in_lightgbm_at_every_threshold():
 
 def test_without_xgboost_the_message_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "xgboost", None)
-    with pytest.raises(InputError, match=r"ltr-assets\[xgboost\]"):
+    with pytest.raises(InputError, match="pip install xgboost"):
         train(training_data(), settings("xgboost"))
 
 
