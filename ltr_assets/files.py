@@ -59,6 +59,12 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def folder_digest(folder: Path, *, without: str = "") -> str:
+    """A name for a folder's content, leaving out the file `without` and hidden files such as git's."""
+    names = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+    return digest([(name, file_digest(folder / name)) for name in names if name != without and "/." not in f"/{name}"])
+
+
 def digest(*values: Any) -> str:
     """A short, stable name for JSON-like values."""
     return hashlib.sha256(json.dumps(values, sort_keys=True, default=str).encode()).hexdigest()[:16]

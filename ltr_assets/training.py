@@ -2,7 +2,7 @@
 
 import os
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
@@ -23,10 +23,12 @@ def run(
     *,
     force: bool = False,
     progress: Progress | None = None,
+    on_launch: Callable[[], None] = lambda: None,
 ) -> dict[str, Any]:
     """Materialize a data set's graph, and return what `ltr run --json` prints.
 
     `settings` are nested as in `ltr.toml`, and lie on top of it. A rejected model is a `status`, not an exception.
+    `on_launch` is called once it is clear that there is work to do, before the heavy imports.
     """
     settings, progress = settings or {}, progress or Progress()
     with ExitStack() as held:
@@ -39,14 +41,17 @@ def run(
                 opened.register()  # its folder may have moved
                 remember_retraining(opened)
                 catch_up(opened, has_lock=True)
-        return (record or _launch(opened, settings, force, progress)).outcome(opened)
+        return (record or _launch(opened, settings, force, progress, on_launch)).outcome(opened)
 
 
-def _launch(dataset: Dataset, settings: Mapping[str, Any], force: bool, progress: Progress) -> RunRecord:
+def _launch(
+    dataset: Dataset, settings: Mapping[str, Any], force: bool, progress: Progress, on_launch: Callable[[], None]
+) -> RunRecord:
     run_id = str(uuid.uuid4())
     tracker = Tracker(dataset, run_id, webhook_of(dataset, settings))
     try:
         tracker.start()  # before the imports, so that MLflow's pass beside them
+        on_launch()
         from ltr_assets.defs.launch import launch
         from ltr_assets.pipeline.run import Run
     except BaseException as error:

@@ -32,6 +32,7 @@ def command(
     """
     from ltr_assets.cli._display import ProgressBars
     from ltr_assets.config import merged
+    from ltr_assets.ranker.startup import import_lightgbm_alone
     from ltr_assets.training import run
 
     if min_gain is not None:
@@ -40,7 +41,7 @@ def command(
         overrides = overrides | {"folds": folds}
     gc.set_threshold(100_000)  # the imports make many objects and no garbage
     with ProgressBars() as progress, redirect_stdout(sys.stderr):
-        outcome = run(dataset, overrides, force=force, progress=progress)
+        outcome = run(dataset, overrides, force=force, progress=progress, on_launch=import_lightgbm_alone)
     gc.freeze()  # spares the collection at exit
     if as_json:
         print_json(outcome)

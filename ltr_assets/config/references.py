@@ -1,4 +1,4 @@
-"""References to the user's own functions."""
+"""References to the user's own functions and models."""
 
 from collections.abc import Iterable
 from importlib.util import find_spec
@@ -23,3 +23,9 @@ def referenced_files(references: Iterable[str], folder: Path) -> list[Path]:
         elif find_spec(location.partition(".")[0]) and (spec := find_spec(location)) and spec.origin:
             files.append(Path(spec.origin))
     return [file for file in files if file.is_file()]
+
+
+def located_model(model: str, folder: Path) -> str:
+    """A model's folder, if there is one beside `ltr.toml` or below the current folder; otherwise its name."""
+    places = (folder / Path(model).expanduser(), Path(model))
+    return next((str(place.resolve()) for place in places if model and place.is_dir()), model)

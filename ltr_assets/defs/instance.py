@@ -14,7 +14,7 @@ from ltr_assets.store.datasets import Dataset
 from ltr_assets.store.endings import KILLED
 from ltr_assets.store.home import home
 
-_SETTINGS = "telemetry:\n  enabled: false\n"
+_SETTINGS = "telemetry:\n  enabled: false\nnux:\n  enabled: false\n"  # nux is a newsletter dialog on the first visit
 
 
 def dagster_home() -> Path:

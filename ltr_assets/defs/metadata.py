@@ -15,6 +15,10 @@ def as_metadata(facts: Mapping[str, Any]) -> dict[str, Any]:
 def _value(name: str, value: Any) -> Any:
     if name.endswith("_markdown"):
         return dg.MetadataValue.md(value)
+    if name.endswith("_interval"):
+        return "{:+.4f} to {:+.4f}".format(*value)
+    if isinstance(value, float):
+        return round(value, 4)
     if isinstance(value, list) and isinstance(value[0], dict):
         return dg.MetadataValue.table(
             [

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from ltr_assets.config import Settings
+from ltr_assets.config.references import located_model
 from ltr_assets.errors import InputError, suggest
 from ltr_assets.features.classic import classic, text_scores
 from ltr_assets.features.columns import columns
@@ -51,7 +52,7 @@ class Featurizer:
             from ltr_assets.index.cross_encoder import prepare_cross_encoder
 
             (folder / "cross_encoder").mkdir()
-            prepare_cross_encoder(features.cross_encoder, folder / "cross_encoder")
+            prepare_cross_encoder(located_model(features.cross_encoder, source), folder / "cross_encoder")
         plan = {
             "classic": settings.recipe == "classic",
             "families": chosen_families(settings),

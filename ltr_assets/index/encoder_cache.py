@@ -9,7 +9,7 @@ from typing import Literal
 
 from ltr_assets.config.encoder import EncoderSettings
 from ltr_assets.errors import InputError, LtrError
-from ltr_assets.files import PARTIAL_PREFIX, digest, file_digest, written_aside
+from ltr_assets.files import PARTIAL_PREFIX, digest, folder_digest, written_aside
 from ltr_assets.index.encoder_runtime import MANIFEST_FILE, Manifest
 
 Task = Literal["embedding", "reranking"]
@@ -30,7 +30,7 @@ def copy_model(task: Task, settings: EncoderSettings, folder: Path) -> None:
     is_local = local.is_dir()
     if is_local:
         settings = settings.model_copy(update={"model": str(local.resolve())})
-    key = digest(EXPORT_FORMAT, task, settings.model_dump(), _folder_digest(local) if is_local else None)
+    key = digest(EXPORT_FORMAT, task, settings.model_dump(), folder_digest(local) if is_local else None)
     prepared = Path(os.environ.get("LTR_CACHE") or user_cache_path("ltr-assets")) / "models" / key
     if not _is_intact(prepared):
         prepared.parent.mkdir(parents=True, exist_ok=True)
@@ -48,7 +48,7 @@ def copy_model(task: Task, settings: EncoderSettings, folder: Path) -> None:
 
 def model_identity(folder: Path, manifest: Manifest) -> str:
     """A name for everything that decides a prepared model's output."""
-    return digest(_folder_digest(folder), manifest.prompts)
+    return digest(folder_digest(folder, without=MANIFEST_FILE), manifest.prompts)
 
 
 def _is_intact(prepared: Path) -> bool:
@@ -58,13 +58,6 @@ def _is_intact(prepared: Path) -> bool:
     except (FileNotFoundError, ValueError):
         return False
     return manifest.identity == model_identity(prepared, manifest)
-
-
-def _folder_digest(folder: Path) -> str:
-    """A name for the content of a model's folder, leaving out our manifest and hidden files such as git's."""
-    names = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
-    counted = [name for name in names if name != MANIFEST_FILE and "/." not in f"/{name}"]
-    return digest([(name, file_digest(folder / name)) for name in counted])
 
 
 def _has_gpu() -> bool:

@@ -12,10 +12,9 @@ from ltr_assets.errors import LtrError
 from ltr_assets.evaluation.folds import fold_splits
 from ltr_assets.files import digest, file_digest
 from ltr_assets.index.collection import Collection, main_field, safe_names
-from ltr_assets.index.encoder import prepare_encoder
 from ltr_assets.index.matching import Matches, TermQuery
 from ltr_assets.index.vectors import cosines
-from ltr_assets.pipeline.encoding import encode
+from ltr_assets.pipeline.encoding import encode, prepare_own_encoder
 from ltr_assets.pipeline.stage import Build, Facts, stage
 from ltr_assets.retrieval.hybrid import OWN
 from ltr_assets.schema import ENGINE_SCORE, PAIR, SPLITS, Corpus, column_kind
@@ -122,7 +121,7 @@ def _text_scores(build: Build, draft: Corpus) -> pd.DataFrame:
     with TemporaryDirectory(dir=build.dataset.state) as scratch:
         index, encoder = Path(scratch, "index"), Path(scratch, "encoder")
         encoder.mkdir()
-        prepare_encoder(build.settings.encoder, encoder)
+        prepare_own_encoder(build, encoder)
         collection = Collection.build(draft.documents, index, build.settings.text)
         documents, _ = encode(build, encoder, main_field(draft.documents).texts(draft.documents), "document")
         queries, _ = encode(build, encoder, draft.queries["query"].tolist(), "query")

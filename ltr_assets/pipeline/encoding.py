@@ -7,7 +7,8 @@ from typing import Literal
 
 import numpy as np
 
-from ltr_assets.index.encoder import load_encoder
+from ltr_assets.config.references import located_model
+from ltr_assets.index.encoder import load_encoder, prepare_encoder
 from ltr_assets.index.vector_cache import VectorCache
 from ltr_assets.pipeline.shards import map_shards
 from ltr_assets.pipeline.stage import Build
@@ -16,6 +17,11 @@ from ltr_assets.store.home import vector_cache_folder
 Kind = Literal["query", "document"]
 
 loaded_encoder = lru_cache(maxsize=1)(load_encoder)
+
+
+def prepare_own_encoder(build: Build, folder: Path) -> None:
+    model = located_model(build.settings.encoder.model, build.dataset.settings_folder)
+    prepare_encoder(build.settings.encoder.model_copy(update={"model": model}), folder)
 
 
 def encode(build: Build, encoder: Path, texts: list[str], kind: Kind) -> tuple[np.ndarray, int]:

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from ltr_assets.index.collection import Collection, main_field
-from ltr_assets.index.encoder import prepare_encoder
 from ltr_assets.index.vectors import VectorIndex, unit_length
 from ltr_assets.pipeline.data import has_text, raw_corpus
-from ltr_assets.pipeline.encoding import encode, loaded_encoder
+from ltr_assets.pipeline.encoding import encode, loaded_encoder, prepare_own_encoder
 from ltr_assets.pipeline.stage import Build, Facts, stage
+from ltr_assets.store.fingerprints import model_fingerprint
 
 SKIPPED: Facts = {"skipped": "a ready feature table has no text"}
 
@@ -35,11 +35,15 @@ def lexical_index(build: Build, folder: Path) -> Facts:
     return {"bm25": build.settings.text.bm25, "language": collection.analyzer.language, "fields": fields}
 
 
-@stage(raw_corpus, settings=("encoder",), inputs=needs_encoder)
+@stage(
+    raw_corpus,
+    settings=("encoder",),
+    inputs=lambda build: (needs_encoder(build), model_fingerprint(build.dataset, build.settings.encoder.model)),
+)
 def encoder(build: Build, folder: Path) -> Facts:
     """The embedding model, ready to run offline."""
     if needs_encoder(build):
-        prepare_encoder(build.settings.encoder, folder)
+        prepare_own_encoder(build, folder)
     return {}
 
 

@@ -5,13 +5,13 @@ from importlib import metadata
 from pathlib import Path
 
 from ltr_assets.config import SETTINGS_FILE, Settings
-from ltr_assets.config.references import referenced_files
+from ltr_assets.config.references import located_model, referenced_files
 from ltr_assets.errors import LtrError
-from ltr_assets.files import digest, file_digest
+from ltr_assets.files import digest, file_digest, folder_digest
 from ltr_assets.sources.inputs import input_files
 from ltr_assets.store.datasets import Dataset
 
-_LIBRARIES = ("lightgbm", "numpy", "onnxruntime", "pandas", "PyStemmer", "scipy")
+_LIBRARIES = ("faiss-cpu", "lightgbm", "numpy", "onnxruntime", "pandas", "PyStemmer", "scipy")
 _NO_EFFECT_ON_RESULTS = {"retraining", "cluster"}
 
 
@@ -32,14 +32,23 @@ def data_fingerprints(dataset: Dataset, settings: Settings) -> dict[str, str]:
     }
 
 
-def function_fingerprints(dataset: Dataset, settings: Settings) -> list[str]:
-    return [file_digest(path) for path in referenced_files(settings.features.custom, dataset.settings_folder)]
+def model_fingerprint(dataset: Dataset, model: str | None) -> str | None:
+    """Of a model kept in a folder, which fine-tuning changes under the same name."""
+    place = Path(located_model(model, dataset.settings_folder)) if model else None
+    return folder_digest(place) if place and place.is_dir() else None
+
+
+def function_fingerprints(dataset: Dataset, settings: Settings) -> list[str | None]:
+    """Of what builds the user's own features: their functions, and a cross-encoder."""
+    files = referenced_files(settings.features.custom, dataset.settings_folder)
+    return [*map(file_digest, files), model_fingerprint(dataset, settings.features.cross_encoder)]
 
 
 def source_fingerprint(dataset: Dataset, settings: Settings, data: dict[str, str] | None = None) -> str:
     """All that the user gives. `data` spares reading the files again."""
     data = data_fingerprints(dataset, settings) if data is None else data
-    return digest(data, settings.model_dump(exclude=_NO_EFFECT_ON_RESULTS), function_fingerprints(dataset, settings))
+    own_parts = function_fingerprints(dataset, settings), model_fingerprint(dataset, settings.encoder.model)
+    return digest(data, settings.model_dump(exclude=_NO_EFFECT_ON_RESULTS), own_parts)
 
 
 def run_fingerprint(dataset: Dataset, settings: Settings, data: dict[str, str] | None = None) -> str:

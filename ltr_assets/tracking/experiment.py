@@ -53,7 +53,8 @@ class Experiment:
         info = self.run(run_id).info
         if info.status != "RUNNING":
             self.client.update_run(info.run_id, "RUNNING")
-        return {"id": info.run_id, "url": f"{mlflow_url()}/#/experiments/{self.id}/runs/{info.run_id}"}
+        page = f"experiments/{self.id}/runs/{info.run_id}?workflowType=machine_learning"  # else it opens in GenAI mode
+        return {"id": info.run_id, "url": f"{mlflow_url()}/#/{page}"}
 
     def log_inputs(self, run_id: str, params: dict[str, Any], tags: dict[str, Any], files: dict[str, str]) -> None:
         run = self.run(run_id)

@@ -70,7 +70,7 @@ def test_each_dagster_run_has_one_mlflow_run_with_its_status_and_a_link():
     ]
     for ours, theirs in zip(dagster_runs, top_runs(), strict=True):
         assert f"/runs/{ours.run_id})" in theirs.data.tags["mlflow.note.content"]
-        assert ours.tags["mlflow/shop"].endswith(theirs.info.run_id)
+        assert f"/runs/{theirs.info.run_id}?" in ours.tags["mlflow/shop"]
 
 
 def test_a_run_holds_its_settings_metrics_curve_report_and_model(history):
