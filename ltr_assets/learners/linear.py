@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
+from threadpoolctl import threadpool_limits
 
 from ltr_assets.config import Settings
 from ltr_assets.errors import InputError
@@ -70,7 +71,11 @@ def fit_staircases(
     directions = data.directions(settings.model)[[cut.feature for cut in steps]]
     bounds = [(0 if direction > 0 else None, 0 if direction < 0 else None) for direction in directions]
     options = {"maxiter": 100, "ftol": 1e-5, "maxcor": 30}
-    weights = minimize(objective, np.zeros(len(steps)), jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+    # On one thread, sums come out the same whatever the number of cores, and no pool spins beside LightGBM's.
+    with threadpool_limits(1, "blas"):
+        weights = minimize(
+            objective, np.zeros(len(steps)), jac=True, method="L-BFGS-B", bounds=bounds, options=options
+        ).x
     return [
         Staircase(cut.feature, cut.thresholds, cut.heights * weight, cut.counts, cut.missing_step)
         for cut, weight in zip(steps, weights, strict=True)
