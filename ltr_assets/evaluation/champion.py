@@ -18,9 +18,18 @@ MOST_QUERIES = 5000
 
 
 def challenge(
-    live: Path, challenger: Bundle, corpus: Corpus, scores: pd.DataFrame, ndcg: pd.Series, settings: Settings
+    live: Path,
+    challenger: Bundle,
+    corpus: Corpus,
+    vectors: np.ndarray | None,
+    scores: pd.DataFrame,
+    ndcg: pd.Series,
+    settings: Settings,
 ) -> dict[str, Any]:
-    """`scores` and `ndcg` are the challenger's, on test. Where nothing can be compared, `note` says why."""
+    """`scores` and `ndcg` are the challenger's, on test. Where nothing can be compared, `note` says why.
+
+    `vectors` are the challenger's for all queries; they spare a champion with the same encoder from making them again.
+    """
     try:
         champion = BundleRanker(live)
         seen = champion.bundle.trained_queries | challenger.trained_queries
@@ -28,7 +37,10 @@ def challenge(
         queries = queries[[normalise_query(text) not in seen for text in queries["query"]]].head(MOST_QUERIES)
         if queries.empty:
             return not_compared("One of the two models was trained on every current test query")
-        run = _champion_run(champion, corpus, queries, scores)
+        arguments = query_arguments(corpus, queries)
+        if vectors is not None and _encoder_of(champion.bundle) == _encoder_of(challenger):
+            arguments["vectors"] = vectors[queries.index]
+        run = _champion_run(champion, corpus, queries, scores, arguments)
     except InputError as error:
         return not_compared(f"The live model cannot rank the current test queries ({error})")
     judged = JudgedRun(
@@ -49,7 +61,13 @@ def query_arguments(corpus: Corpus, queries: pd.DataFrame) -> dict[str, Any]:
     }
 
 
-def _champion_run(champion: BundleRanker, corpus: Corpus, queries: pd.DataFrame, scores: pd.DataFrame) -> pd.DataFrame:
+def _encoder_of(bundle: Bundle) -> dict[str, str]:
+    return {name: checksum for name, checksum in bundle.about["files"].items() if name.startswith("encoder/")}
+
+
+def _champion_run(
+    champion: BundleRanker, corpus: Corpus, queries: pd.DataFrame, scores: pd.DataFrame, arguments: dict[str, Any]
+) -> pd.DataFrame:
     if corpus.features is not None:
         rows = corpus.features[corpus.features["query_id"].isin(queries["query_id"])]
         return rows[PAIR].assign(score=champion.score_rows(rows))
@@ -61,7 +79,7 @@ def _champion_run(champion: BundleRanker, corpus: Corpus, queries: pd.DataFrame,
         candidates = [
             [new.get(doc_id, doc_id) for doc_id in lists.get(query_id, [])] for query_id in queries["query_id"]
         ]
-    rankings = champion.rank_many(queries["query"], candidates, 10, **query_arguments(corpus, queries))
+    rankings = champion.rank_many(queries["query"], candidates, 10, **arguments)
     rows = [
         {"query_id": q, **result}
         for q, results in zip(queries["query_id"], rankings, strict=True)

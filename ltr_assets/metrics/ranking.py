@@ -5,6 +5,7 @@ A run has `query_id`, `doc_id` and a score column, one row a pair; judgments hav
 """
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 
 import numpy as np
@@ -65,16 +66,30 @@ class JudgedRun:
         stretches = pc.run_end_encode(_text(run["query_id"]))
         query = _codes(judged_ids.dictionary, stretches.values)[len(self.query_ids) :]
         self._query = query.repeat(np.diff(stretches.run_ends, prepend=0))
+        # Hashing the ids takes half the time and frees Python's lock, so it goes on while the scores are sorted.
+        pool = ThreadPoolExecutor(1)
+        self._joined = pool.submit(self._join, _text(judgments["doc_id"]))
+        pool.shutdown(wait=False)
 
-        relevant = np.flatnonzero(self._judged_grade > 0)
-        docs = _codes(self._docs, _text(judgments["doc_id"]).take(relevant))
+    @property
+    def relevance(self) -> np.ndarray:
+        """Each row's grade."""
+        return self._joined.result()[0]
+
+    @property
+    def repeated_rows(self) -> np.ndarray:
+        return self._joined.result()[1]
+
+    def _join(self, judged_docs: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+        relevant, rows = np.flatnonzero(self._judged_grade > 0), len(self._docs)
+        docs = _codes(self._docs, judged_docs.take(relevant))
         pairs = np.concatenate([self._query, self._judged_query[relevant]]) * (docs.max(initial=0) + 1) + docs
-        (listed, order), wanted = _sorted(pairs[: len(run)]), pairs[len(run) :]
-        self.repeated_rows = order[1:][listed[1:] == listed[:-1]]
+        (listed, order), wanted = _sorted(pairs[:rows]), pairs[rows:]
         places = listed.searchsorted(wanted)
         found = np.append(listed, -1)[places] == wanted
-        self.relevance = np.zeros(len(run))
-        self.relevance[order[places[found]]] = self._judged_grade[relevant[found]]
+        relevance = np.zeros(rows)
+        relevance[order[places[found]]] = self._judged_grade[relevant[found]]
+        return relevance, order[1:][listed[1:] == listed[:-1]]
 
     def ndcg(self, scores: ArrayLike, *, k: int = 10) -> np.ndarray:
         """One value for each of `query_ids`."""
@@ -100,9 +115,11 @@ class JudgedRun:
 
     def _hits(self, scores: ArrayLike) -> "_Hits":
         order = _order(self._query, np.asarray(scores, dtype=np.float64), self._docs)
-        query, relevance = self._query[order], self.relevance[order]
-        hit = relevance > 0
-        return _Hits(query[hit], _positions(query)[hit], relevance[hit], len(self.query_ids))
+        sizes = np.bincount(self._query)
+        places = np.flatnonzero((self.relevance > 0)[order])
+        rows = order[places]
+        query = self._query[rows]
+        return _Hits(query, places - (sizes.cumsum() - sizes)[query] + 1, self.relevance[rows], len(self.query_ids))
 
     def _ndcg(self, hits: "_Hits", k: int | None) -> np.ndarray:
         return _share(hits.dcg(self._gain, k), self._ideal.dcg(self._gain, k))
@@ -143,10 +160,11 @@ def per_query_metrics(
 ) -> pd.DataFrame:
     """Metrics of a run, indexed by `query_id`. Any grade above 0 is relevant."""
     judged = JudgedRun(run, judgments, gain=gain)
+    values = judged.metrics(run[score], metrics)
     if len(judged.repeated_rows):
         query_id, doc_id = run.iloc[judged.repeated_rows.min()][["query_id", "doc_id"]]
         raise InputError(f"The run lists document {doc_id!r} twice for query {query_id!r}. Keep one row a pair.")
-    return judged.metrics(run[score], metrics)
+    return values
 
 
 def ndcg(

@@ -22,7 +22,7 @@ from ltr_assets.files import read_json, write_json
 from ltr_assets.pipeline.data import has_text, judgments_of, query_splits, split_queries
 from ltr_assets.pipeline.experiments import cross_validation
 from ltr_assets.pipeline.features import feature_table, feature_tables
-from ltr_assets.pipeline.indexes import embeddings, query_vectors
+from ltr_assets.pipeline.indexes import embeddings, needs_encoder, query_vectors
 from ltr_assets.pipeline.ladder import SCORED_SPLITS, ladder
 from ltr_assets.pipeline.reporting import write_report
 from ltr_assets.pipeline.retrieval import baseline_weights, tuned_baseline
@@ -60,8 +60,9 @@ def evaluation_report(build: Build, folder: Path) -> Facts:
         summary["ladder"][rung]["label"] += " (training rows capped)"
     summary |= _about(build, ranker) | _beyond_memory(build, test, judgments, per_query)
     if rival := _rival(build):
+        vectors = query_vectors(build) if needs_encoder(build) else None
         summary["champion"] = challenge(
-            rival, ranker.bundle, build.corpus, test, per_query[f"model_{HEADLINE}"], settings
+            rival, ranker.bundle, build.corpus, vectors, test, per_query[f"model_{HEADLINE}"], settings
         )
     else:
         summary["champion"] = not_compared("No other model is live")

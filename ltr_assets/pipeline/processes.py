@@ -22,6 +22,8 @@ START_SECONDS = 1.0
 """About what a helper spends on imports. One is started for each such span of work that is left."""
 IDLE_SECONDS = 15
 MOST_HELPERS = 15
+# loky takes a large index, as it is paged in, for a leak, and would restart the helper every second.
+_NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
 
 _helpers_of: weakref.WeakKeyDictionary[object, "_Helpers"] = weakref.WeakKeyDictionary()
 atexit.register(_helpers_of.clear)  # dropped any later, a pool finds its own modules gone and prints a traceback
@@ -71,7 +73,7 @@ class _Helpers:
         module = (function.func if isinstance(function, partial) else function).__module__
         self._count = count
         self._pool = ProcessPoolExecutor(
-            count, timeout=IDLE_SECONDS, initializer=_start, initargs=(os.getpid(), module)
+            count, timeout=IDLE_SECONDS, initializer=_start, initargs=(os.getpid(), module), env=_NO_RESTARTS
         )
         self._started = self._pool.submit(os.getpid)
         self._busy: list[Future] = []
