@@ -8,6 +8,8 @@ from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ltr_assets.files import read_json, write_json
 
@@ -85,6 +87,12 @@ def column_kind(column: pd.Series) -> ColumnKind:
     if pd.api.types.is_datetime64_any_dtype(column):
         return "date"
     return "number" if pd.api.types.is_numeric_dtype(column) else "text"
+
+
+def among(ids: pd.Series, known: pd.Series) -> np.ndarray:
+    """As `ids.isin(known)`, which converts each known text in Python and takes seconds for many."""
+    values, wanted = (pa.array(column, pa.large_string()) for column in (ids, known))
+    return pc.is_in(values, value_set=wanted).to_numpy(zero_copy_only=False)
 
 
 def normalise_query(query: str) -> str:

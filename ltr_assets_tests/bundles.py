@@ -13,7 +13,8 @@ import numpy as np
 import pandas as pd
 
 from ltr_assets import Ranker
-from ltr_assets.pipeline.evaluation import model_and_ladder
+from ltr_assets.pipeline.features import feature_table
+from ltr_assets.pipeline.ladder import ladder
 from ltr_assets.pipeline.training import lambdamart_model
 from ltr_assets_tests.support import build_of, synthetic_tables, write_dataset
 
@@ -55,7 +56,8 @@ def trained(source, **settings):
     with mock.patch.dict(os.environ, LTR_HOME=str(home)):
         build = build_of(source, **settings)
         folder = build.folder(lambdamart_model)
-        test = model_and_ladder(build, Ranker.load(folder), "test")
+        test = pd.read_parquet(build.folder(ladder) / "test.parquet")
+        test["model"] = Ranker.load(folder).score_rows(feature_table(build, "test"))
     return Trained(home, source, folder, build.corpus.queries.set_index("query_id", drop=False), test)
 
 

@@ -10,6 +10,7 @@ from ltr_assets.config import Settings
 from ltr_assets.evaluation.ladder import RUNGS, own_only
 from ltr_assets.metrics import JudgedRun, compare
 from ltr_assets.retrieval.hybrid import OWN
+from ltr_assets.schema import among
 
 HEADLINE = "ndcg@10"
 UNFAMILIAR_BELOW = 0.6
@@ -67,8 +68,8 @@ def on_new_documents(
     scores: pd.DataFrame, judgments: pd.DataFrame, with_history: pd.Series, settings: Settings
 ) -> dict[str, Any]:
     """The comparison with the documents `with_history` taken out of both the rankings and the judgments."""
-    new = judgments[~judgments["doc_id"].isin(with_history) & (judgments["relevance"] > 0)]
-    scores = scores[~scores["doc_id"].isin(with_history)]
+    new = judgments[~among(judgments["doc_id"], with_history) & (judgments["relevance"] > 0)]
+    scores = scores[~among(scores["doc_id"], with_history)]
     judged = JudgedRun(scores, new, gain=settings.labels.gain)
     return paired(judged.ndcg(scores["baseline"]), judged.ndcg(scores["model"]), settings)
 

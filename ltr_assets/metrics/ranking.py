@@ -190,8 +190,14 @@ def _order(query: np.ndarray, scores: np.ndarray, docs: pa.Array) -> np.ndarray:
     falling_bits = ~(bits ^ (bits >> 31 | np.int32(-(2**31)))).view(np.uint32)
     keys, order = _sorted((query << 32 | falling_bits) >> _COARSER)
     same = keys[1:] == keys[:-1]
-    tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
-    if len(tied):
+    # Equal keys keep their rows' order, which is often right already; sorting text is what costs.
+    pairs = np.flatnonzero(same)
+    above, below = order[pairs], order[pairs + 1]
+    greater_id = pc.greater(docs.take(above), docs.take(below)).fill_null(False).to_numpy(zero_copy_only=False)
+    wrong = pairs[(scores[above] < scores[below]) | ((scores[above] == scores[below]) & ~greater_id)]
+    if len(wrong):
+        groups = np.append(0, np.cumsum(~same))
+        tied = np.flatnonzero(np.isin(groups, groups[wrong], kind="table"))
         rows = order[tied]
         ties = pa.table({"key": keys[tied], "score": scores[rows], "doc": docs.take(rows)})
         falling = [("score", "descending"), ("doc", "descending")]

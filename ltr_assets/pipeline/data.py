@@ -17,7 +17,7 @@ from ltr_assets.index.vectors import cosines
 from ltr_assets.pipeline.encoding import encode, prepare_own_encoder
 from ltr_assets.pipeline.stage import Build, Facts, stage
 from ltr_assets.retrieval.hybrid import OWN
-from ltr_assets.schema import ENGINE_SCORE, PAIR, SPLITS, Corpus, column_kind
+from ltr_assets.schema import ENGINE_SCORE, PAIR, SPLITS, Corpus, among, column_kind
 from ltr_assets.sources.corpus import read_corpus
 from ltr_assets.sources.splits import assign_splits
 from ltr_assets.store.fingerprints import data_fingerprints
@@ -84,7 +84,7 @@ def split_queries(build: Build) -> pd.DataFrame:
 def judgments_of(build: Build, *splits: str) -> pd.DataFrame:
     """The one way to labels. Only the evaluation asks for those of `test`."""
     queries, judgments = split_queries(build), build.corpus.judgments
-    return judgments[judgments["query_id"].isin(queries["query_id"][queries["split"].isin(splits)])]
+    return judgments[among(judgments["query_id"], queries["query_id"][queries["split"].isin(splits)])]
 
 
 def has_text(build: Build) -> bool:

@@ -23,12 +23,13 @@ from ltr_assets.pipeline.data import has_text, judgments_of, query_splits, split
 from ltr_assets.pipeline.experiments import cross_validation
 from ltr_assets.pipeline.features import feature_table, feature_tables
 from ltr_assets.pipeline.indexes import embeddings, needs_encoder, query_vectors
-from ltr_assets.pipeline.ladder import SCORED_SPLITS, ladder
+from ltr_assets.pipeline.ladder import ladder
 from ltr_assets.pipeline.reporting import write_report
-from ltr_assets.pipeline.retrieval import baseline_weights, tuned_baseline
+from ltr_assets.pipeline.retrieval import baseline_weights, signals, tuned_baseline
 from ltr_assets.pipeline.stage import Build, Facts, stage
 from ltr_assets.pipeline.training import lambdamart_model
 from ltr_assets.ranker.ranker import BundleRanker
+from ltr_assets.retrieval.hybrid import group_sizes
 from ltr_assets.schema import PAIR
 from ltr_assets.store.live import live_bundle
 from ltr_assets.store.runs import TEST_SCORES
@@ -52,8 +53,8 @@ def _inputs(build: Build) -> object:
 def evaluation_report(build: Build, folder: Path) -> Facts:
     """The model, as reloaded from its bundle, against the baseline on the test queries."""
     ranker, settings = BundleRanker(build.folder(lambdamart_model)), build.settings
-    scores = {split: model_and_ladder(build, ranker, split) for split in SCORED_SPLITS}
-    test, judgments = scores["test"], judgments_of(build, "test")
+    test, judgments = pd.read_parquet(build.folder(ladder) / "test.parquet"), judgments_of(build, "test")
+    test["model"] = ranker.score_rows(feature_table(build, "test"))
     _replay(build, ranker, test)
     summary, per_query = compare_rungs(test, judgments, settings)
     for rung in summary["ladder"].keys() & build.facts(ladder)["sampled"]:
@@ -69,7 +70,7 @@ def evaluation_report(build: Build, folder: Path) -> Facts:
     summary["verdict"] = asdict(judge(summary, settings.gate))
 
     test[[*PAIR, "baseline", "model"]].to_parquet(folder / TEST_SCORES, index=False)
-    scores["validation"][[*PAIR, "baseline", "model"]].to_parquet(folder / "validation_scores.parquet", index=False)
+    _validation_scores(build, ranker).to_parquet(folder / "validation_scores.parquet", index=False)
     per_query.reset_index().to_parquet(folder / "per_query.parquet", index=False)
     write_json(folder / SUMMARY, summary)
     rungs = [
@@ -77,17 +78,17 @@ def evaluation_report(build: Build, folder: Path) -> Facts:
         for rung in summary["ladder"].values()
     ]
     facts = {"verdict": summary["verdict"]["message"], **figures(summary), "ladder": rungs}
-    return write_report(build, ranker, summary, scores, per_query, folder) | facts
+    return write_report(build, ranker, summary, test, per_query, folder) | facts
 
 
 def evaluation_summary(build: Build) -> dict[str, Any]:
     return read_json(build.folder(evaluation_report) / SUMMARY)
 
 
-def model_and_ladder(build: Build, ranker: BundleRanker, split: str) -> pd.DataFrame:
-    """A split's candidates with one score column a rung."""
-    rungs = pd.read_parquet(build.folder(ladder) / f"{split}.parquet")
-    return rungs.assign(model=ranker.score_rows(feature_table(build, split)))
+def _validation_scores(build: Build, ranker: BundleRanker) -> pd.DataFrame:
+    rows = signals(build, "validation")
+    baseline = tuned_baseline(build).scores(rows, group_sizes(rows))
+    return rows[PAIR].assign(baseline=baseline, model=ranker.score_rows(feature_table(build, "validation")))
 
 
 def figures(summary: dict[str, Any]) -> dict[str, Any]:

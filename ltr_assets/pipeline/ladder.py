@@ -17,7 +17,6 @@ from ltr_assets.pipeline.training import training_data
 from ltr_assets.retrieval.hybrid import OWN, columns_like, group_sizes
 from ltr_assets.schema import PAIR
 
-SCORED_SPLITS = ("validation", "test")
 # These rungs only show where the gain comes from, so on large data they learn from a sample of the queries.
 _MOST_LINEAR_ROWS = 300_000
 _MOST_CLASSIC_CELLS = 4_000_000
@@ -25,17 +24,16 @@ _MOST_CLASSIC_CELLS = 4_000_000
 
 @stage(baseline_weights, group_arrays, settings=("seed",))
 def ladder(build: Build, folder: Path) -> Facts:
-    """Scores of every simpler ranker for the validation and test candidates."""
+    """Scores of every simpler ranker for the test candidates."""
     linear = _fit(build, training_data(build, _MOST_LINEAR_ROWS), "linear")
     classic_names, classic = _classic_recipe(build)
-    for split in SCORED_SPLITS:
-        rows = signals(build, split)
-        rungs = untrained_rungs(rows, signal_names(build, rows), tuned_baseline(build))
-        rungs["linear"] = linear.predict(feature_matrix(build, split))
-        if classic:
-            rungs["classic"] = own_only(rows, classic.predict(rows.reindex(columns=classic_names).to_numpy(np.float32)))
-        kept = [name for name in (*PAIR, OWN) if name in rows]
-        rows[kept].assign(**rungs).to_parquet(folder / f"{split}.parquet", index=False)
+    rows = signals(build, "test")
+    rungs = untrained_rungs(rows, signal_names(build, rows), tuned_baseline(build))
+    rungs["linear"] = linear.predict(feature_matrix(build, "test"))
+    if classic:
+        rungs["classic"] = own_only(rows, classic.predict(rows.reindex(columns=classic_names).to_numpy(np.float32)))
+    kept = [name for name in (*PAIR, OWN) if name in rows]
+    rows[kept].assign(**rungs).to_parquet(folder / "test.parquet", index=False)
     rows_needed = {"linear": _MOST_LINEAR_ROWS, "classic": _MOST_CLASSIC_CELLS / len(classic_names)}
     return {"sampled": [rung for rung, most in rows_needed.items() if build.facts(feature_tables)["train_rows"] > most]}
 

@@ -31,12 +31,12 @@ def write_report(
     build: Build,
     ranker: BundleRanker,
     summary: dict[str, Any],
-    scores: dict[str, pd.DataFrame],
+    test: pd.DataFrame,
     per_query: pd.DataFrame,
     folder: Path,
 ) -> Facts:
-    """Write the page into `folder`, and give further facts for the asset. `scores` has a table for each split."""
-    content = _content(build, ranker, summary, scores["test"], per_query)
+    """Write the page into `folder`, and give further facts for the asset. `test` has the scores of each rung."""
+    content = _content(build, ranker, summary, test, per_query)
     png = picture(content)
     write_json(folder / REPORT_JSON, content)
     (folder / REPORT).write_text(render(content), encoding="utf-8")

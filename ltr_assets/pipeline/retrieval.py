@@ -21,7 +21,7 @@ from ltr_assets.retrieval.memory import Memory
 from ltr_assets.retrieval.query import Query
 from ltr_assets.retrieval.retriever import Retriever, RetrieverFolders, Search
 from ltr_assets.retrieval.timeline import read_timeline
-from ltr_assets.schema import ENGINE_SCORE, SPLITS
+from ltr_assets.schema import ENGINE_SCORE, SPLITS, among
 
 QUERIES_A_SHARD = 48
 
@@ -100,7 +100,7 @@ def signals(build: Build, split: str) -> pd.DataFrame:
     if features is None:
         return pd.read_parquet(build.folder(candidates) / f"{split}.parquet")
     queries = split_queries(build)
-    return features[features["query_id"].isin(queries["query_id"][queries["split"] == split])].reset_index(drop=True)
+    return features[among(features["query_id"], queries["query_id"][queries["split"] == split])].reset_index(drop=True)
 
 
 def signal_names(build: Build, table: pd.DataFrame) -> list[str]:

@@ -53,6 +53,13 @@ def dies_in_a_helper(parent, shard):
     return shard
 
 
+def grows_in_a_helper(parent, shard):
+    time.sleep(0.1)
+    if os.getpid() != parent and not hasattr(sys, "ballast"):
+        sys.ballast = b"x" * 400_000_000
+    return os.getpid()
+
+
 def refuses_the_first(shard):
     if shard == 0:
         raise InputError("mend the first")
@@ -94,6 +101,12 @@ def test_shared_work_comes_back_in_order_and_helpers_end_with_their_owner(monkey
     del owner
     gc.collect()
     assert has_ended(helper)
+
+
+def test_a_helper_that_loads_a_large_index_is_not_restarted(monkeypatch):
+    owner = Owner()
+    helper = start_helper(owner, monkeypatch)
+    assert set(map_on_cores(owner, partial(grows_in_a_helper, os.getpid()), range(80))) == {os.getpid(), helper}
 
 
 def test_a_killed_helper_loses_nothing(monkeypatch):
