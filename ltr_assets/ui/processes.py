@@ -96,8 +96,8 @@ def _group_lives(leader: subprocess.Popen[bytes]) -> bool:
 
 @contextmanager
 def until_signalled() -> Iterator[None]:
-    """Ctrl-C, SIGTERM and SIGHUP each unwind the block, and are no error. One that `nohup` ignores stays ignored."""
-    signals = [number for number in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(number) != signal.SIG_IGN]
+    """Ctrl-C, SIGTERM and SIGHUP each unwind the block, and are no error. Under `nohup`, SIGHUP stays ignored."""
+    signals = [signal.SIGTERM] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGTERM, signal.SIGHUP]
 
     def interrupt(*_: object) -> None:
         # A closing terminal sends SIGHUP twice, and the second must not cut the stopping short.
