@@ -56,19 +56,20 @@ class JudgedRun:
     """The rows of a run joined to their judgments once, so that many scorings of those rows are cheap."""
 
     def __init__(self, run: pd.DataFrame, judgments: pd.DataFrame, *, gain: Gain = "exponential") -> None:
+        self._gain = gain
+        self._judged_grade = judgments["relevance"].to_numpy(np.float64)
+        self._docs, relevant = _text(run["doc_id"]), np.flatnonzero(self._judged_grade > 0)
+        # The join is most of the work and frees Python's lock, so it goes on while the scores are sorted.
+        pool = ThreadPoolExecutor(1)
+        docs = pool.submit(_codes, self._docs, _text(judgments["doc_id"]).take(relevant))
         judged_ids = pc.dictionary_encode(_text(judgments["query_id"]))
         self.query_ids = pd.Index(judged_ids.dictionary.to_pandas(), name="query_id")
-        self._gain = gain
         self._judged_query = judged_ids.indices.to_numpy().astype(np.int64)
-        self._judged_grade = judgments["relevance"].to_numpy(np.float64)
-        self._docs = _text(run["doc_id"])
         # A query's rows mostly lie together, so each stretch is looked up once. Unjudged queries get the last codes.
         stretches = pc.run_end_encode(_text(run["query_id"]))
         query = _codes(judged_ids.dictionary, stretches.values)[len(self.query_ids) :]
         self._query = query.repeat(np.diff(stretches.run_ends, prepend=0))
-        # Hashing the ids takes half the time and frees Python's lock, so it goes on while the scores are sorted.
-        pool = ThreadPoolExecutor(1)
-        self._joined = pool.submit(self._join, _text(judgments["doc_id"]))
+        self._joined = pool.submit(lambda: self._join(docs.result(), relevant))
         pool.shutdown(wait=False)
 
     @property
@@ -80,15 +81,15 @@ class JudgedRun:
     def repeated_rows(self) -> np.ndarray:
         return self._joined.result()[1]
 
-    def _join(self, judged_docs: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-        relevant, rows = np.flatnonzero(self._judged_grade > 0), len(self._docs)
-        docs = _codes(self._docs, judged_docs.take(relevant))
-        pairs = np.concatenate([self._query, self._judged_query[relevant]]) * (docs.max(initial=0) + 1) + docs
-        (listed, order), wanted = _sorted(pairs[:rows]), pairs[rows:]
+    def _join(self, docs: np.ndarray, relevant: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """`docs` has a code for each row's document, and then for that of each `relevant` judgment."""
+        rows, width = len(self._docs), docs.max(initial=0) + 1
+        listed, order = _sorted(self._query * width + docs[:rows])
+        wanted, place = _sorted(self._judged_query[relevant] * width + docs[rows:])
         places = listed.searchsorted(wanted)
         found = np.append(listed, -1)[places] == wanted
         relevance = np.zeros(rows)
-        relevance[order[places[found]]] = self._judged_grade[relevant[found]]
+        relevance[order[places[found]]] = self._judged_grade[relevant[place[found]]]
         return relevance, order[1:][listed[1:] == listed[:-1]]
 
     def ndcg(self, scores: ArrayLike, *, k: int = 10) -> np.ndarray:
@@ -115,11 +116,11 @@ class JudgedRun:
 
     def _hits(self, scores: ArrayLike) -> "_Hits":
         order = _order(self._query, np.asarray(scores, dtype=np.float64), self._docs)
-        sizes = np.bincount(self._query)
+        sizes, queries = np.bincount(self._query), self._ideal.queries  # all that need not wait for the join
         places = np.flatnonzero((self.relevance > 0)[order])
         rows = order[places]
         query = self._query[rows]
-        return _Hits(query, places - (sizes.cumsum() - sizes)[query] + 1, self.relevance[rows], len(self.query_ids))
+        return _Hits(query, places - (sizes.cumsum() - sizes)[query] + 1, self.relevance[rows], queries)
 
     def _ndcg(self, hits: "_Hits", k: int | None) -> np.ndarray:
         return _share(hits.dcg(self._gain, k), self._ideal.dcg(self._gain, k))
