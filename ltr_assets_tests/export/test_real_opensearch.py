@@ -107,7 +107,7 @@ def test_the_same_scores_around_every_threshold_at_zero_and_missing(engine, lear
 
 
 def test_a_model_far_larger_than_a_script_may_be(engine):
-    model = awkward_model(rounds=1000, min_rows_per_leaf=5)
+    model = awkward_model("classic", rounds=1000, min_rows_per_leaf=5)
     export, table = painless.write(Forest.of(model, NAMES), "model"), probe_rows(awkward_model()).tail(500)
     assert len(json.dumps(export.content)) > 4 * 65_535
     load(engine, "large", table)
