@@ -14,9 +14,10 @@ from ltr_assets_tests.ui.session import ask_dagster, dagster_groups, dagster_run
 
 CHECKOUT = Path(__file__).parents[2]
 SMALL_RUN = ("run", "--set", "synthetic.queries=150")
+# Long enough that the run cannot finish while the servers stop.
 LAUNCH = """mutation { launchRun(executionParams: {selector: {
     repositoryLocationName: "ltr_assets", repositoryName: "__repository__", jobName: "retrain_synthetic"
-}}) { __typename } }"""
+}, runConfigData: "resources: {ltr_synthetic: {config: {folds: 20, synthetic: {queries: 3000}}}}"}) { __typename } }"""
 
 
 def mlflow_statuses(uri):
