@@ -3,7 +3,6 @@
 import json
 import sys
 import threading
-import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -14,6 +13,7 @@ import pytest
 from ltr_assets import Ranker
 from ltr_assets.store.datasets import find_dataset
 from ltr_assets.store.live import read_models
+from ltr_assets_tests.browser import eventually
 from ltr_assets_tests.support import write_dataset
 
 LTR = [sys.executable, "-m", "ltr_assets"]
@@ -61,11 +61,7 @@ def champion(name):
 
 
 def wait_for(condition, seconds=600):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.1)
-    return result
+    return eventually(condition, seconds)
 
 
 @contextmanager
