@@ -16,9 +16,9 @@ from numpy.typing import ArrayLike
 
 from ltr_assets.config.ranking import Gain
 from ltr_assets.errors import InputError, suggest
+from ltr_assets.metrics.ordering import positions, ranked_order, sorted_within
 
 METRICS = ("ndcg@1", "ndcg@5", "ndcg@10", "mrr", "map", "p@10")
-_COARSER = 6  # bits of a score that give way to the row number; scores that then look equal are compared in full
 
 
 def gains(relevance: ArrayLike, gain: Gain = "exponential") -> np.ndarray:
@@ -65,10 +65,14 @@ class JudgedRun:
         judged_ids = pc.dictionary_encode(_text(judgments["query_id"]))
         self.query_ids = pd.Index(judged_ids.dictionary.to_pandas(), name="query_id")
         self._judged_query = judged_ids.indices.to_numpy().astype(np.int64)
-        # A query's rows mostly lie together, so each stretch is looked up once. Unjudged queries get the last codes.
+        # A query's rows mostly lie together, so each stretch is looked up once. Codes follow the run's order.
         stretches = pc.run_end_encode(_text(run["query_id"]))
-        query = _codes(judged_ids.dictionary, stretches.values)[len(self.query_ids) :]
-        self._query = query.repeat(np.diff(stretches.run_ends, prepend=0))
+        query, self._judged_codes = np.split(_codes(stretches.values, judged_ids.dictionary), [len(stretches.values)])
+        lengths = np.diff(stretches.run_ends, prepend=0)
+        self._query, sizes = query.repeat(lengths), np.bincount(query, lengths).astype(np.int64)
+        self._starts = sizes.cumsum() - sizes
+        self._judged_place = np.zeros(len(query) + len(self.query_ids), np.int64)
+        self._judged_place[self._judged_codes] = np.arange(len(self.query_ids))
         self._joined = pool.submit(lambda: self._join(docs.result(), relevant))
         pool.shutdown(wait=False)
 
@@ -83,9 +87,9 @@ class JudgedRun:
 
     def _join(self, docs: np.ndarray, relevant: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """`docs` has a code for each row's document, and then for that of each `relevant` judgment."""
-        rows, width = len(self._docs), docs.max(initial=0) + 1
-        listed, order = _sorted(self._query * width + docs[:rows])
-        wanted, place = _sorted(self._judged_query[relevant] * width + docs[rows:])
+        rows, bits = len(self._docs), int(docs.max(initial=0)).bit_length()
+        listed, order = sorted_within(self._query, docs[:rows], bits)
+        wanted, place = sorted_within(self._judged_codes[self._judged_query[relevant]], docs[rows:], bits)
         places = listed.searchsorted(wanted)
         found = np.append(listed, -1)[places] == wanted
         relevance = np.zeros(rows)
@@ -115,12 +119,12 @@ class JudgedRun:
         return pd.DataFrame(columns, index=self.query_ids)
 
     def _hits(self, scores: ArrayLike) -> "_Hits":
-        order = _order(self._query, np.asarray(scores, dtype=np.float64), self._docs)
-        sizes, queries = np.bincount(self._query), self._ideal.queries  # all that need not wait for the join
+        order = ranked_order(self._query, np.asarray(scores, dtype=np.float64), self._docs)
+        queries = self._ideal.queries  # need not wait for the join
         places = np.flatnonzero((self.relevance > 0)[order])
         rows = order[places]
         query = self._query[rows]
-        return _Hits(query, places - (sizes.cumsum() - sizes)[query] + 1, self.relevance[rows], queries)
+        return _Hits(self._judged_place[query], places - self._starts[query] + 1, self.relevance[rows], queries)
 
     def _ndcg(self, hits: "_Hits", k: int | None) -> np.ndarray:
         return _share(hits.dcg(self._gain, k), self._ideal.dcg(self._gain, k))
@@ -130,7 +134,7 @@ class JudgedRun:
         relevant = self._judged_grade > 0
         query, grade = self._judged_query[relevant], self._judged_grade[relevant]
         order = np.lexsort((-grade, query))
-        return _Hits(query[order], _positions(query[order]), grade[order], len(self.query_ids))
+        return _Hits(query[order], positions(query[order]), grade[order], len(self.query_ids))
 
     @cached_property
     def _relevant_count(self) -> np.ndarray:
@@ -142,7 +146,7 @@ class _Hits:
 
     def __init__(self, query: np.ndarray, rank: np.ndarray, relevance: np.ndarray, queries: int) -> None:
         self.query, self.rank, self.relevance, self.queries = query, rank, relevance, queries
-        self.nth = _positions(query)
+        self.nth = positions(query)
 
     def total(self, values: np.ndarray | float, k: int | None) -> np.ndarray:
         return np.bincount(self.query, np.where(self.rank <= (k or np.inf), values, 0), minlength=self.queries)
@@ -178,48 +182,8 @@ def ndcg(
 def ranked(run: pd.DataFrame, *, score: str = "score") -> pd.DataFrame:
     """The run's rows in ranked order within each query, with a `rank` from 1."""
     query = pd.factorize(run["query_id"])[0]
-    order = _order(query, run[score].to_numpy(np.float64), _text(run["doc_id"]))
-    return run.iloc[order].assign(rank=_positions(query[order])).reset_index(drop=True)
-
-
-def _order(query: np.ndarray, scores: np.ndarray, docs: pa.Array) -> np.ndarray:
-    """Row numbers by query, then falling score (missing last), then falling id."""
-    scores = np.where(np.isnan(scores), -np.inf, scores) + 0.0  # -0.0 becomes 0.0
-    # One sort of integers does nearly all of it: the query's code, then the score as float32 bits in falling order.
-    with np.errstate(over="ignore"):
-        bits = scores.astype(np.float32).view(np.int32)
-    falling_bits = ~(bits ^ (bits >> 31 | np.int32(-(2**31)))).view(np.uint32)
-    keys, order = _sorted((query << 32 | falling_bits) >> _COARSER)
-    same = keys[1:] == keys[:-1]
-    # Equal keys keep their rows' order, which is often right already; sorting text is what costs.
-    pairs = np.flatnonzero(same)
-    above, below = order[pairs], order[pairs + 1]
-    greater_id = pc.greater(docs.take(above), docs.take(below)).fill_null(False).to_numpy(zero_copy_only=False)
-    wrong = pairs[(scores[above] < scores[below]) | ((scores[above] == scores[below]) & ~greater_id)]
-    if len(wrong):
-        groups = np.append(0, np.cumsum(~same))
-        tied = np.flatnonzero(np.isin(groups, groups[wrong], kind="table"))
-        rows = order[tied]
-        ties = pa.table({"key": keys[tied], "score": scores[rows], "doc": docs.take(rows)})
-        falling = [("score", "descending"), ("doc", "descending")]
-        order[tied] = rows[pc.sort_indices(ties, [("key", "ascending"), *falling]).to_numpy()]
-    return order
-
-
-def _sorted(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Keys of 0 or more in order, and their rows. Sorting both as one number is several times quicker than argsort."""
-    width = len(keys).bit_length()
-    if keys.max(initial=0) >> (63 - width):
-        order = keys.argsort(kind="stable")
-        return keys[order], order
-    packed = np.sort(keys << width | np.arange(len(keys)))
-    return packed >> width, packed & ((1 << width) - 1)
-
-
-def _positions(groups: np.ndarray) -> np.ndarray:
-    """Each element's place, from 1, in its run of equal values."""
-    starts = np.flatnonzero(np.diff(groups, prepend=-2))
-    return np.arange(1, len(groups) + 1) - np.repeat(starts, np.diff(starts, append=len(groups)))
+    order = ranked_order(query, run[score].to_numpy(np.float64), _text(run["doc_id"]))
+    return run.iloc[order].assign(rank=positions(query[order])).reset_index(drop=True)
 
 
 def _text(column: pd.Series) -> pa.Array:
