@@ -22,9 +22,11 @@ from ltr_assets.ranker.ranker import BundleRanker
 from ltr_assets.ranker.values import is_missing
 
 RANKING_PACKAGES = (
+    "faiss-cpu",
     "lightgbm",
     "numkong",
     "numpy",
+    "onnx",
     "onnxruntime",
     "pandas",
     "pyarrow",

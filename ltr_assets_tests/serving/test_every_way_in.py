@@ -23,10 +23,10 @@ REQUIREMENTS = REPOSITORY / "requirements-serving.txt"
 
 
 def libraries_imported_by(module, seen):
-    """The libraries that `module` and the modules of ours that it imports name at their top."""
+    """The libraries that `module` and the modules of ours that it imports name, also inside functions."""
     seen.add(module)
     libraries = set()
-    for node in ast.parse(Path(find_spec(module).origin).read_bytes()).body:
+    for node in ast.walk(ast.parse(Path(find_spec(module).origin).read_bytes())):
         names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
         for name in [node.module] if isinstance(node, ast.ImportFrom) else names:
             if not name.startswith("ltr_assets"):
@@ -37,9 +37,12 @@ def libraries_imported_by(module, seen):
 
 
 def test_the_requirements_name_every_library_that_ranking_imports():
-    imported = libraries_imported_by("ltr_assets.ranker.ranker", set())
-    assert "lightgbm" in imported
-    assert {"PyStemmer" if name == "Stemmer" else name for name in imported} <= set(RANKING_PACKAGES)
+    exporting = {"ltr_assets.index.encoder_export", "ltr_assets.index.encoder_cache"}
+    imported = libraries_imported_by("ltr_assets.ranker.ranker", exporting)
+    assert {"lightgbm", "faiss"} <= imported
+    not_for_ranking_with_onnx = {"bm25s", "rank_bm25", "sentence_transformers", "transformers"}
+    packages = {"Stemmer": "PyStemmer", "faiss": "faiss-cpu"}
+    assert {packages.get(name, name) for name in imported - not_for_ranking_with_onnx} <= set(RANKING_PACKAGES)
     assert set(RANKING_PACKAGES) <= set(re.findall(r"^[\w-]+", REQUIREMENTS.read_text(), re.MULTILINE))
 
 
