@@ -1,15 +1,13 @@
-"""A model's trees, with LightGBM's rules for thresholds and missing values spelled out."""
+"""A model's trees as nested splits, the form that every target starts from."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
+from ltr_assets.learners.nodes import LARGEST, Tree, read_trees
 from ltr_assets.learners.trees import TreeModel
-
-LARGEST = np.finfo(np.float32).max
-_READ_AS_ZERO = np.float32(1e-35)  # LightGBM takes any value no further from 0 than this for 0
 
 
 @dataclass(frozen=True)
@@ -41,20 +39,18 @@ class Forest:
 
     @classmethod
     def of(cls, model: TreeModel, names: list[str], *, missing_as_zero: bool = False) -> Self:
-        dumped = [tree["tree_structure"] for tree in model.booster.dump_model()["tree_info"]]
-        used = sorted({feature for tree in dumped for feature in _features_of(tree)})
+        trees = read_trees(model.text)
+        used = sorted({feature for tree in trees for feature in tree.feature.tolist()})
 
-        def read(node: dict[str, Any]) -> Node:
-            if "leaf_value" in node:
-                return float(node["leaf_value"])
-            last_left = _last_left(node["threshold"])
-            # Where training saw no missing value, LightGBM reads one as 0, whatever `default_left` says.
-            learned = node["missing_type"] == "NaN" and not missing_as_zero
-            missing_left = node["default_left"] if learned else bool(last_left >= 0)
-            children = read(node["left_child"]), read(node["right_child"])
-            return Split(used.index(node["split_feature"]), last_left, missing_left, *children)
+        def read(tree: Tree, node: int) -> Node:
+            if node < 0 or not len(tree.feature):
+                return float(tree.leaves[~node])
+            last_left = min(tree.last_left[node], below(LARGEST))  # some value must be left to go right
+            missing_left = last_left >= 0 if missing_as_zero else tree.missing_left[node]
+            children = read(tree, tree.left[node]), read(tree, tree.right[node])
+            return Split(used.index(tree.feature[node]), last_left, bool(missing_left), *children)
 
-        return cls([names[feature] for feature in used], [read(tree) for tree in dumped], missing_as_zero)
+        return cls([names[feature] for feature in used], [read(tree, 0) for tree in trees], missing_as_zero)
 
     def never_negative(self) -> Self:
         """Each tree raised until its lowest leaf is 0, so that not even rounding gives a sum below 0."""
@@ -86,18 +82,3 @@ def below(value: np.float32) -> np.float32:
 def short(value: float | np.float32) -> float:
     """The number with the fewest digits that a reader of float32 takes for `value`."""
     return float(str(np.float32(value)))
-
-
-def _features_of(node: dict[str, Any]) -> set[int]:
-    if "leaf_value" in node:
-        return set()
-    return {node["split_feature"]} | _features_of(node["left_child"]) | _features_of(node["right_child"])
-
-
-def _last_left(threshold: float) -> np.float32:
-    """Features are float32 and LightGBM's thresholds are doubles: infinite where it only sets missing values apart."""
-    nearest = np.float32(min(max(threshold, -float(LARGEST)), float(below(LARGEST))))
-    last = below(nearest) if float(nearest) > threshold else nearest
-    if abs(last) <= _READ_AS_ZERO:
-        return _READ_AS_ZERO if threshold >= 0 else below(-_READ_AS_ZERO)
-    return last

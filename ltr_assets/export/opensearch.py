@@ -6,8 +6,9 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 
-from ltr_assets.export.forest import LARGEST, Forest, Node, Split, below, short
+from ltr_assets.export.forest import Forest, Node, Split, below, short
 from ltr_assets.export.interface import Export
+from ltr_assets.learners.nodes import LARGEST
 
 MOST_NODES = 100_000  # about 10 MB of JSON
 

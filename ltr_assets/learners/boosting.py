@@ -50,22 +50,22 @@ def boost(
     if len(data.validation.groups):
         booster.add_valid(dataset(data.validation, train_set), "validation")
     curve: list[float] = []
-    kept = 0
-    for done in range(1, (chosen.rounds or rounds) + 1):
-        if booster.update():
-            break
-        curve += [float(result[2]) for result in booster.eval_valid()]
-        if done <= least_rounds or not curve or curve[-1] > curve[kept - 1]:
-            kept = done
-        elif done - kept >= patience:
-            break
-    text = booster.model_to_string(num_iteration=kept) if kept else None
+    done = kept = trees = barren = 0
+    while done < (chosen.rounds or rounds) and done - kept < patience and barren < patience:
+        # Random thresholds can find no split in one round and a good one in the next.
+        barren = barren + 1 if booster.update() else 0
+        if not barren:
+            done += 1
+            curve += [float(result[2]) for result in booster.eval_valid()]
+            if done <= least_rounds or not curve or curve[-1] > curve[kept - 1]:
+                kept, trees = done, booster.current_iteration()
+    text = booster.model_to_string(num_iteration=trees) if kept else None
     if text is None and not start:
         from ltr_assets.learners import linear
 
         return linear.fit(data, settings)
     model = TreeModel(with_staircases(start or [], data.names, text))
-    return Trained(model, parameters, {"validation_ndcg_at_10": curve}, kept)
+    return Trained(model, parameters, {"validation_ndcg_at_10": curve}, kept, linear_trees=len(start or ()))
 
 
 def _gain_levels(data: TrainingData) -> np.ndarray:

@@ -95,9 +95,10 @@ class Model(Protocol):
 
 @dataclass(frozen=True)
 class Trained:
-    """`curve` maps a metric's name to its value after each round."""
+    """`curve` maps a metric's name to its value after each round. The first `linear_trees` are the linear model."""
 
     model: Model
     parameters: dict[str, Any]
     curve: dict[str, list[float]] = field(default_factory=dict)
     rounds: int = 0
+    linear_trees: int = 0

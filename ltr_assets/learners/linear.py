@@ -15,7 +15,7 @@ from ltr_assets.learners.trees import TreeModel
 
 STEPS = 48
 PENALTY = 10.0
-_MOST_ROWS = 300_000  # a few dozen weights are settled long before this
+MOST_ROWS = 300_000  # a few dozen weights are settled long before this
 
 Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]
 """From the rows' scores to the loss summed over queries, and its gradient."""
@@ -33,7 +33,9 @@ class _Steps:
 
 
 def fit(data: TrainingData, settings: Settings) -> Trained:
-    return Trained(TreeModel(with_staircases(fit_staircases(data, settings), data.names)), {"penalty": PENALTY})
+    staircases = fit_staircases(data, settings)
+    model = TreeModel(with_staircases(staircases, data.names))
+    return Trained(model, {"penalty": PENALTY}, linear_trees=len(staircases))
 
 
 def softmax_loss(rows: Rows) -> Loss:
@@ -53,7 +55,7 @@ def softmax_loss(rows: Rows) -> Loss:
 def fit_staircases(
     data: TrainingData, settings: Settings, make_loss: Callable[[Rows], Loss] = softmax_loss
 ) -> list[Staircase]:
-    rows = data.train.sample(_MOST_ROWS, settings.seed)
+    rows = data.train.sample(MOST_ROWS, settings.seed)
     cuts = [cut for feature in range(len(data.names)) if (cut := _cut(rows, feature))]
     if not cuts:
         raise InputError(

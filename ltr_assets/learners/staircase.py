@@ -9,8 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-_MISSING_IS_NAN = 8
-_MISSING_GOES_LEFT = 2
+from ltr_assets.learners.nodes import decision_type
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class Staircase:
                 "split_feature": self.feature,
                 "split_gain": 0,
                 "threshold": float(self.thresholds[middle]),
-                "decision_type": _MISSING_IS_NAN + _MISSING_GOES_LEFT * (self.missing_step <= middle),
+                "decision_type": decision_type(missing_left=self.missing_step <= middle),
                 "internal_value": float(self.values[first : last + 1] @ self.counts[first : last + 1]) / count,
                 "internal_weight": count,
                 "internal_count": count,

@@ -6,14 +6,18 @@ from typing import Self
 import lightgbm as lgb
 import numpy as np
 
+from ltr_assets.learners.nodes import read_trees
+
 MODEL_FILE = "lambdamart_model.txt"
 _ROWS_WORTH_THREADS = 5000
+_LOOKUPS_WORTH_A_GRAPH = 30_000_000  # rows times trees: about a second, which pays for importing onnx
 
 
 class TreeModel:
     def __init__(self, text: str) -> None:
         self.text = text
         self.booster = lgb.Booster(model_str=text)
+        self._trees = self.booster.num_trees()
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -23,7 +27,14 @@ class TreeModel:
         (folder / MODEL_FILE).write_bytes(self.text.encode())
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
+        if len(matrix) * self._trees > _LOOKUPS_WORTH_A_GRAPH and matrix.dtype == np.float32:
+            from ltr_assets.learners.tree_graph import score_in_bulk
+
+            return score_in_bulk(read_trees(self.text), matrix)
         return self._predict(matrix) if len(matrix) else np.empty(0)
+
+    def first(self, trees: int) -> Self:
+        return type(self)(self.booster.model_to_string(num_iteration=trees))
 
     def contributions(self, matrix: np.ndarray) -> np.ndarray:
         return self._predict(matrix, contributions=True) if len(matrix) else np.empty((0, matrix.shape[1] + 1))

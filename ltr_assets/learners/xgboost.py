@@ -10,11 +10,10 @@ from ltr_assets.config import Settings
 from ltr_assets.errors import InputError
 from ltr_assets.learners.interface import Rows, Trained, TrainingData
 from ltr_assets.learners.linear import fit_staircases
+from ltr_assets.learners.nodes import decision_type
 from ltr_assets.learners.rounds import BestRound
 from ltr_assets.learners.staircase import with_staircases
 from ltr_assets.learners.trees import TreeModel
-
-_MISSING_GOES = {True: 10, False: 8}  # LightGBM's decision types for a missing value that goes left, or right
 
 
 def fit(data: TrainingData, settings: Settings) -> Trained:
@@ -44,7 +43,7 @@ def fit(data: TrainingData, settings: Settings) -> Trained:
         booster.update(train_set, best.done)
         best.record(booster.predict(watched, output_margin=True))
     text = with_staircases(start, data.names, as_lightgbm(booster[: best.kept], data.names))
-    return Trained(TreeModel(text), parameters, best.curve, best.kept)
+    return Trained(TreeModel(text), parameters, best.curve, best.kept, linear_trees=len(start))
 
 
 def as_lightgbm(booster: Any, names: list[str]) -> str:
@@ -74,7 +73,7 @@ def _tree_text(tree: dict[str, Any]) -> str:
         "split_gain": np.array(tree["loss_changes"])[splits],
         # XGBoost goes left on <, LightGBM on <=.
         "threshold": np.nextafter(conditions[splits], np.float32(-np.inf)).astype(np.float64),
-        "decision_type": [_MISSING_GOES[bool(tree["default_left"][node])] for node in splits],
+        "decision_type": [decision_type(missing_left=tree["default_left"][node]) for node in splits],
         "left_child": place[left[splits]],
         "right_child": place[right[splits]],
         "leaf_value": conditions[leaves].astype(np.float64),

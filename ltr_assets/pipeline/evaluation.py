@@ -23,14 +23,14 @@ from ltr_assets.pipeline.data import has_text, judgments_of, query_splits, split
 from ltr_assets.pipeline.experiments import cross_validation
 from ltr_assets.pipeline.features import feature_table, feature_tables
 from ltr_assets.pipeline.indexes import embeddings, needs_encoder, query_vectors
-from ltr_assets.pipeline.ladder import ladder
+from ltr_assets.pipeline.ladder import ladder, linear_rung
 from ltr_assets.pipeline.reporting import write_report
 from ltr_assets.pipeline.retrieval import baseline_weights, signals, tuned_baseline
 from ltr_assets.pipeline.stage import Build, Facts, stage
 from ltr_assets.pipeline.training import lambdamart_model
 from ltr_assets.ranker.ranker import BundleRanker
 from ltr_assets.retrieval.hybrid import group_sizes
-from ltr_assets.schema import PAIR
+from ltr_assets.schema import PAIR, among
 from ltr_assets.store.live import live_bundle
 from ltr_assets.store.runs import TEST_SCORES
 
@@ -54,7 +54,10 @@ def evaluation_report(build: Build, folder: Path) -> Facts:
     """The model, as reloaded from its bundle, against the baseline on the test queries."""
     ranker, settings = BundleRanker(build.folder(lambdamart_model)), build.settings
     test, judgments = pd.read_parquet(build.folder(ladder) / "test.parquet"), judgments_of(build, "test")
-    test["model"] = ranker.score_rows(feature_table(build, "test"))
+    features = feature_table(build, "test")
+    test["model"] = ranker.score_rows(features)
+    test["linear"] = linear_rung(build, ranker.model).predict(features[ranker.feature_names].to_numpy(np.float32))
+    del features
     _replay(build, ranker, test)
     summary, per_query = compare_rungs(test, judgments, settings)
     for rung in summary["ladder"].keys() & build.facts(ladder)["sampled"]:
@@ -151,7 +154,7 @@ def _replay(build: Build, ranker: BundleRanker, test: pd.DataFrame) -> None:
     if not has_text(build):
         return
     queries = build.corpus.queries
-    queries = queries[queries["query_id"].isin(test["query_id"].unique())].dropna(
+    queries = queries[among(queries["query_id"], test["query_id"])].dropna(
         subset=queries.columns.intersection(["date"])
     )
     queries = queries.head(_REPLAYED_QUERIES)

@@ -1,4 +1,4 @@
-"""The stage that scores the ladder of baselines. It reads no test label."""
+"""Scoring the ladder of baselines. Nothing here reads a test label."""
 
 from pathlib import Path
 
@@ -9,33 +9,39 @@ from ltr_assets.config.model import ModelSettings
 from ltr_assets.errors import InputError
 from ltr_assets.evaluation.ladder import own_only, untrained_rungs
 from ltr_assets.features.classic import CLASSIC_SIGNALS
-from ltr_assets.learners import Model, Rows, TrainingData, train
-from ltr_assets.pipeline.features import feature_matrix, feature_table, feature_tables, group_arrays
+from ltr_assets.learners import Model, Rows, TrainingData, linear, train
+from ltr_assets.learners.trees import TreeModel
+from ltr_assets.pipeline.features import feature_table, feature_tables, group_arrays
 from ltr_assets.pipeline.retrieval import baseline_weights, signal_names, signals, tuned_baseline
 from ltr_assets.pipeline.stage import Build, Facts, stage
-from ltr_assets.pipeline.training import training_data
+from ltr_assets.pipeline.training import lambdamart_model, training_data
 from ltr_assets.retrieval.hybrid import OWN, columns_like, group_sizes
 from ltr_assets.schema import PAIR
 
-# These rungs only show where the gain comes from, so on large data they learn from a sample of the queries.
-_MOST_LINEAR_ROWS = 300_000
+# The rung only shows where the gain comes from, so on large data it learns from a sample of the queries.
 _MOST_CLASSIC_CELLS = 4_000_000
 
 
 @stage(baseline_weights, group_arrays, settings=("seed",))
 def ladder(build: Build, folder: Path) -> Facts:
-    """Scores of every simpler ranker for the test candidates."""
-    linear = _fit(build, training_data(build, _MOST_LINEAR_ROWS), "linear")
+    """Scores of the simpler rankers for the test candidates."""
     classic_names, classic = _classic_recipe(build)
     rows = signals(build, "test")
     rungs = untrained_rungs(rows, signal_names(build, rows), tuned_baseline(build))
-    rungs["linear"] = linear.predict(feature_matrix(build, "test"))
     if classic:
         rungs["classic"] = own_only(rows, classic.predict(rows.reindex(columns=classic_names).to_numpy(np.float32)))
     kept = [name for name in (*PAIR, OWN) if name in rows]
     rows[kept].assign(**rungs).to_parquet(folder / "test.parquet", index=False)
-    rows_needed = {"linear": _MOST_LINEAR_ROWS, "classic": _MOST_CLASSIC_CELLS / len(classic_names)}
+    rows_needed = {"linear": linear.MOST_ROWS, "classic": _MOST_CLASSIC_CELLS / len(classic_names)}
     return {"sampled": [rung for rung, most in rows_needed.items() if build.facts(feature_tables)["train_rows"] > most]}
+
+
+def linear_rung(build: Build, model: Model) -> Model:
+    """The linear model on all features. Most models start from it, so it need not be fitted again."""
+    trees, chosen = build.facts(lambdamart_model)["_linear_trees"], build.settings.model
+    if trees and isinstance(model, TreeModel) and not (chosen.increasing or chosen.decreasing):
+        return model.first(trees)
+    return _fit(build, training_data(build, linear.MOST_ROWS), "linear")
 
 
 def _fit(build: Build, data: TrainingData, learner: str) -> Model:

@@ -71,6 +71,7 @@ def lambdamart_model(build: Build, folder: Path) -> Facts:
         "parameters": trained.parameters,
         "bundle_id": bundle.id,
         "_trials": trials,
+        "_linear_trees": trained.linear_trees,
     }
 
 

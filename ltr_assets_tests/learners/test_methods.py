@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.optimize import check_grad
 
 from ltr_assets.errors import InputError
-from ltr_assets.learners import Rows, train
+from ltr_assets.learners import Rows, TrainingData, train
 from ltr_assets.learners.linear import softmax_loss
 from ltr_assets.learners.pairwise import ranknet_loss
 from ltr_assets.learners.quality import ndcg_at_10
@@ -90,3 +90,20 @@ def test_the_best_round_is_kept_from_the_least_on():
         best.record(scores)
         states.append((best.kept, best.stalled))
     assert states == [(1, False), (2, False), (3, False), (3, False), (3, True)]
+
+
+@pytest.mark.parametrize("learner", ["lambdarank", "listwise", "xgboost", "linear"])
+def test_a_model_begins_with_the_linear_one(learner):
+    data = training_data()
+    trained, linear = (train(data, settings(name)) for name in (learner, "linear"))
+    start = trained.model.first(trained.linear_trees)
+    assert start.predict(data.train.matrix).tolist() == linear.model.predict(data.train.matrix).tolist()
+
+
+def test_boosting_outlasts_rounds_that_find_no_split():
+    # Most random thresholds on so skewed a column would leave a leaf too few rows.
+    values = np.concatenate([np.zeros(940), np.arange(1, 61)]).astype(np.float32)
+    values = np.random.default_rng(0).permutation(values)
+    some = Rows(values[:, None], (values > 0).astype(float), np.full(50, 20))
+    data = TrainingData.of(["skewed"], some, some.of_queries(np.zeros(50, bool)))
+    assert train(data, settings("lambdarank", rounds=40)).rounds == 40
