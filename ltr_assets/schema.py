@@ -67,7 +67,9 @@ class Corpus:
     def save(self, folder: Path) -> None:
         for name in _TABLES:
             if (table := getattr(self, name)) is not None:
-                table.to_parquet(folder / f"{name}.parquet", index=False, use_dictionary=name != "features")
+                # Measured numbers hardly shrink, and a table of them can be huge.
+                plain = {"use_dictionary": False, "compression": None} if name == "features" else {}
+                table.to_parquet(folder / f"{name}.parquet", index=False, write_statistics=False, **plain)
         for name in _VECTORS:
             if (vectors := getattr(self, name)) is not None:
                 np.save(folder / f"{name}.npy", vectors)
@@ -89,7 +91,7 @@ def column_kind(column: pd.Series) -> ColumnKind:
     return "number" if pd.api.types.is_numeric_dtype(column) else "text"
 
 
-def among(ids: pd.Series, known: pd.Series) -> np.ndarray:
+def among(ids: pd.Series, known: pd.Series | pd.Index) -> np.ndarray:
     """As `ids.isin(known)`, which converts each known text in Python and takes seconds for many."""
     values, wanted = (pa.array(column, pa.large_string()) for column in (ids, known))
     return pc.is_in(values, value_set=wanted).to_numpy(zero_copy_only=False)

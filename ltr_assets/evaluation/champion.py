@@ -12,7 +12,7 @@ from ltr_assets.evaluation.comparison import paired
 from ltr_assets.metrics import JudgedRun
 from ltr_assets.ranker.bundle import Bundle
 from ltr_assets.ranker.ranker import BundleRanker
-from ltr_assets.schema import PAIR, Corpus, normalise_query
+from ltr_assets.schema import PAIR, Corpus, among, normalise_query
 
 MOST_QUERIES = 5000
 
@@ -33,7 +33,7 @@ def challenge(
     try:
         champion = BundleRanker(live)
         seen = champion.bundle.trained_queries | challenger.trained_queries
-        queries = corpus.queries[corpus.queries["query_id"].isin(ndcg.index)]
+        queries = corpus.queries[among(corpus.queries["query_id"], ndcg.index)]
         queries = queries[[normalise_query(text) not in seen for text in queries["query"]]].head(MOST_QUERIES)
         if queries.empty:
             return not_compared("One of the two models was trained on every current test query")
@@ -44,7 +44,7 @@ def challenge(
     except InputError as error:
         return not_compared(f"The live model cannot rank the current test queries ({error})")
     judged = JudgedRun(
-        run, corpus.judgments[corpus.judgments["query_id"].isin(queries["query_id"])], gain=settings.labels.gain
+        run, corpus.judgments[among(corpus.judgments["query_id"], queries["query_id"])], gain=settings.labels.gain
     )
     return {"comparison": paired(judged.ndcg(run["score"]), ndcg[judged.query_ids], settings), "note": None}
 
@@ -69,11 +69,11 @@ def _champion_run(
     champion: BundleRanker, corpus: Corpus, queries: pd.DataFrame, scores: pd.DataFrame, arguments: dict[str, Any]
 ) -> pd.DataFrame:
     if corpus.features is not None:
-        rows = corpus.features[corpus.features["query_id"].isin(queries["query_id"])]
+        rows = corpus.features[among(corpus.features["query_id"], queries["query_id"])]
         return rows[PAIR].assign(score=champion.score_rows(rows))
     candidates = None
     if corpus.candidates is not None:
-        given = scores[scores["query_id"].isin(queries["query_id"])]
+        given = scores[among(scores["query_id"], queries["query_id"])]
         new = _unknown_documents(champion, corpus, given["doc_id"].unique().tolist())
         lists = given.groupby("query_id")["doc_id"].agg(list)
         candidates = [

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ltr_assets.config import Settings
 from ltr_assets.evaluation.ladder import RUNGS, own_only
+from ltr_assets.index.vectors import background_cosine
 from ltr_assets.metrics import JudgedRun, compare
 from ltr_assets.retrieval.hybrid import OWN
 from ltr_assets.schema import among
@@ -76,7 +77,7 @@ def on_new_documents(
 
 def familiarity(vectors: np.ndarray, trained: np.ndarray) -> np.ndarray:
     """Each query's likeness to the nearest trained one: 1 for the same, 0 for the cosine of two taken at random."""
-    background = min(float(np.square(trained.mean(axis=0)).sum()), 0.99)
+    background = background_cosine(trained)
     step = max(1, _CELLS_AT_ONCE // len(trained))
     nearest = [(vectors[start : start + step] @ trained.T).max(axis=1) for start in range(0, len(vectors), step)]
     return (np.concatenate([np.empty(0), *nearest]) - background) / (1 - background)

@@ -51,6 +51,11 @@ def cosines(vectors: np.ndarray, vector: np.ndarray) -> np.ndarray:
     return np.vecdot(vectors, vector.astype(np.float32, copy=False))
 
 
+def background_cosine(vectors: np.ndarray) -> float:
+    """The cosine of two vectors taken at random. Encoders differ widely in it, so likeness is measured from there."""
+    return min(float(np.square(vectors.mean(axis=0, dtype=np.float64)).sum()), 0.99)
+
+
 def unit_length(vectors: np.ndarray) -> np.ndarray:
     vectors = np.asarray(vectors, np.float32)
     return vectors / np.maximum(np.sqrt(np.vecdot(vectors, vectors))[..., None], np.float32(1e-12))

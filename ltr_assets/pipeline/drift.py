@@ -11,6 +11,7 @@ from ltr_assets.files import read_json
 from ltr_assets.pipeline.data import query_splits, raw_corpus
 from ltr_assets.pipeline.features import feature_families, feature_tables
 from ltr_assets.pipeline.stage import Build, Stage
+from ltr_assets.schema import among
 from ltr_assets.store.live import read_models
 from ltr_assets.store.runs import read_runs, run_of
 
@@ -80,9 +81,8 @@ def _train_file(build: Build) -> Path:
 
 def _training_grades(corpus: Path, splits: Path) -> np.ndarray:
     queries, judgments = pd.read_parquet(splits / "splits.parquet"), pd.read_parquet(corpus / "judgments.parquet")
-    return judgments["relevance"][
-        judgments["query_id"].isin(queries["query_id"][queries["split"] == "train"])
-    ].to_numpy()
+    trained = among(judgments["query_id"], queries["query_id"][queries["split"] == "train"])
+    return judgments["relevance"].to_numpy()[trained]
 
 
 def _relevant_percentage(features: Path) -> float:

@@ -16,8 +16,8 @@ from ltr_assets.pipeline.retrieval import (
     Shard,
     baseline_weights,
     candidates,
+    found_shards,
     loaded_retriever,
-    query_shards,
     retriever_folders,
     signals,
 )
@@ -135,7 +135,7 @@ def _feature_table(build: Build, split: str, names: list[str]) -> pd.DataFrame:
         return rows[[*PAIR, *names]]
     work = partial(_build_shard, retriever_folders(build), build.folder(feature_plan))
     matrix, filled = np.empty((len(rows), len(names)), np.float32, order="F"), 0
-    for part in map_shards(build, work, query_shards(build, split, rows), f"{split} features"):
+    for part in map_shards(build, work, found_shards(build, split, rows), f"{split} features"):
         matrix[filled : filled + len(part)] = part
         filled += len(part)
     return pd.concat([rows[PAIR], pd.DataFrame(matrix, columns=names, copy=False)], axis=1)

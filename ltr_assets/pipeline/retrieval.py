@@ -61,9 +61,11 @@ def candidates(build: Build, folder: Path) -> Facts:
     corpus = build.corpus
     if corpus.features is not None:
         return {"source": "the feature table's rows", "rows": len(corpus.features)}
-    tables = {split: _candidate_table(build, split) for split in SPLITS}
-    for split, table in tables.items():
-        table.to_parquet(folder / f"{split}.parquet", index=False)
+    tables = {}
+    for split in SPLITS:
+        tables[split], neighbours = _retrieve(build, split)
+        tables[split].to_parquet(folder / f"{split}.parquet", index=False)
+        neighbours.to_parquet(folder / f"{split}_neighbours.parquet", index=False)
     rows = sum(len(table) for table in tables.values())
     return {
         "source": "retrieved" if corpus.candidates is None else "given",
@@ -111,46 +113,63 @@ def retriever_folders(build: Build) -> RetrieverFolders:
     return RetrieverFolders(build.folder(lexical_index), build.folder(document_vectors), build.folder(judged_queries))
 
 
-def query_shards(build: Build, split: str, pairs: pd.DataFrame | None) -> list[Shard]:
-    """A split's queries in shards. With `pairs`, only the queries that have some, each with their `row` column."""
+def found_shards(build: Build, split: str, pairs: pd.DataFrame) -> list[Shard]:
+    """The queries of a split's candidates `pairs`, with all that retrieval found for them."""
+    neighbours = pd.read_parquet(build.folder(candidates) / f"{split}_neighbours.parquet")
+    return _shards(build, split, pairs, dict(zip(neighbours["query_id"], neighbours["rows"], strict=True)))
+
+
+def _shards(build: Build, split: str, pairs: pd.DataFrame | None, neighbours: dict[str, np.ndarray]) -> list[Shard]:
+    """With `pairs`, only the queries that have some, each with their `row` column."""
     queries, vectors = split_queries(build), query_vectors(build)
     asked = days(queries["date"]) if "date" in queries else np.full(len(queries), np.nan)
     places = None if pairs is None else pairs.groupby("query_id").indices
     rows = np.empty(0) if pairs is None else pairs["row"].to_numpy(np.intp)
     ids, texts = queries["query_id"].tolist(), queries["query"].tolist()
     work = [
-        (ids[n], Query(texts[n], vectors[n], asked[n], split), None if places is None else rows[places[ids[n]]])
+        (
+            ids[n],
+            Query(texts[n], vectors[n], asked[n], split, neighbours.get(ids[n])),
+            None if places is None else rows[places[ids[n]]],
+        )
         for n in np.flatnonzero(queries["split"] == split)
         if places is None or ids[n] in places
     ]
     return [work[start : start + QUERIES_A_SHARD] for start in range(0, len(work), QUERIES_A_SHARD)]
 
 
-def _candidate_table(build: Build, split: str) -> pd.DataFrame:
+def _retrieve(build: Build, split: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A split's candidates, and the neighbours in the memory that were found on the way."""
     corpus, doc_ids = build.corpus, build.corpus.documents["doc_id"]
     given = corpus.candidates
     if given is not None:
         given = given.assign(row=pd.Index(doc_ids).get_indexer(given["doc_id"]))
     work = partial(_retrieve_shard, retriever_folders(build))
-    parts = list(map_shards(build, work, query_shards(build, split, given), f"{split} candidates"))
     empty = {"query_id": "str", "row": "int32", OWN: "bool", "bm25": "float32", "cosine": "float32"}
-    table = pd.concat([pd.DataFrame(columns=list(empty)).astype(empty), *parts], ignore_index=True)
+    parts: list[pd.DataFrame | None] = [pd.DataFrame(columns=list(empty)).astype(empty)]
+    neighbours: dict[str, np.ndarray] = {}
+    for part, found in map_shards(build, work, _shards(build, split, given, {}), f"{split} candidates"):
+        parts.append(part)
+        neighbours |= found
+    table = pd.concat(parts, ignore_index=True)
     table.insert(1, "doc_id", doc_ids.array.take(table["row"].to_numpy()))
     if given is not None and ENGINE_SCORE in given:
         table = table.merge(given[["query_id", "row", ENGINE_SCORE]], how="left")
-    return table
+    return table, pd.DataFrame(list(neighbours.items()), columns=["query_id", "rows"])
 
 
-def _retrieve_shard(folders: RetrieverFolders, shard: Shard) -> pd.DataFrame | None:
-    retriever, found = loaded_retriever(folders), {}
+def _retrieve_shard(folders: RetrieverFolders, shard: Shard) -> tuple[pd.DataFrame | None, dict[str, np.ndarray]]:
+    retriever, found, neighbours = loaded_retriever(folders), {}, {}
     for query_id, query, given in shard:
         search = Search(retriever, query)
         rows, own = search.retrieve() if given is None else (given, np.ones(len(given), bool))
+        if given is None and search.neighbours:
+            neighbours[query_id] = search.neighbours.rows
         if len(rows):
             scores = {name: values.astype(np.float32) for name, values in classic(Candidates(search, rows), {}).items()}
             found[query_id] = {"row": rows.astype(np.int32), OWN: own, **scores}
     if not found:
-        return None
+        return None, neighbours
     query_ids = pd.array(list(found), dtype="str").repeat([len(part["row"]) for part in found.values()])
     columns = {name: np.concatenate([part[name] for part in found.values()]) for name in next(iter(found.values()))}
-    return pd.DataFrame({"query_id": query_ids, **columns})
+    return pd.DataFrame({"query_id": query_ids, **columns}), neighbours

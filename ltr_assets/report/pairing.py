@@ -9,7 +9,7 @@ import pandas as pd
 from ltr_assets.config import Settings
 from ltr_assets.evaluation.comparison import paired
 from ltr_assets.metrics import JudgedRun, ranked
-from ltr_assets.schema import PAIR, Corpus
+from ltr_assets.schema import PAIR, Corpus, among
 
 SIDES = ("baseline", "model")
 DEPTH = 10
@@ -22,8 +22,7 @@ class Pairing:
         self, runs: Mapping[str, pd.DataFrame], judgments: pd.DataFrame, corpus: Corpus, settings: Settings
     ) -> None:
         self.judgments, self.settings, self._documents = judgments[[*PAIR, "relevance"]], settings, corpus.documents
-        judged_ids = judgments["query_id"].unique()
-        self.runs = {side: ranked(runs[side][runs[side]["query_id"].isin(judged_ids)]) for side in SIDES}
+        self.runs = {side: ranked(runs[side][among(runs[side]["query_id"], judgments["query_id"])]) for side in SIDES}
         self.tops = {
             side: run[run["rank"] <= DEPTH].merge(self.judgments, how="left", on=PAIR)
             for side, run in self.runs.items()
@@ -53,7 +52,7 @@ class Pairing:
     def texts(self, doc_ids: pd.Series) -> dict[str, dict[str, str]]:
         """A short `title` and `text` for each id. The text stands in for a missing title, and the id for both."""
         columns = self._documents.columns.intersection(["doc_id", "title", "text"])
-        rows = self._documents.loc[self._documents["doc_id"].isin(doc_ids.unique()), columns]
+        rows = self._documents.loc[among(self._documents["doc_id"], doc_ids), columns]
         texts = {doc_id: {"title": shortened(doc_id, 160), "text": ""} for doc_id in doc_ids.tolist()}
         for row in rows.to_dict("records"):
             parts = [row[name] for name in ("title", "text") if isinstance(row.get(name), str) and row[name].strip()]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
@@ -11,6 +12,7 @@ import pandas as pd
 
 from ltr_assets.config.ranking import Gain
 from ltr_assets.errors import InputError, suggest
+from ltr_assets.index.encoder_runtime import usable_cores
 from ltr_assets.metrics import JudgedRun
 
 OWN = "own"
@@ -19,6 +21,7 @@ UNRANKED = -2.0
 """The baseline's score for a candidate outside its set: below every other."""
 
 _WEIGHTS = [step / 10 for step in range(11)]
+_MOST_THREADS = 4  # each holds several copies of a score column
 
 
 @dataclass(frozen=True)
@@ -69,8 +72,12 @@ def tune_baseline(
         {"weights": weights, "wide": wide}
         for weights, wide in product(options, (False, True) if has_wider_set else (False,))
     ]
-    for point in curve:
-        point["ndcg"] = float(judged.ndcg(Baseline(kind, **point).scores(validation, groups)).mean())
+
+    def measure(point: dict[str, Any]) -> dict[str, Any]:
+        return point | {"ndcg": float(judged.ndcg(Baseline(kind, **point).scores(validation, groups)).mean())}
+
+    with ThreadPoolExecutor(min(usable_cores(), _MOST_THREADS)) as pool:
+        curve = list(pool.map(measure, curve))
     # Of equally good weights the most even is the safest on other queries.
     chosen = max(curve, key=lambda point: (round(point["ndcg"], 12), min(point["weights"].values())))
     return Baseline(kind, chosen["weights"], chosen["wide"], chosen["ndcg"], curve)

@@ -19,7 +19,7 @@ from ltr_assets.index.collection import Collection
 from ltr_assets.index.matching import Matches, TermQuery
 from ltr_assets.index.postings import Allowed
 from ltr_assets.index.terms import TermIndex
-from ltr_assets.index.vectors import VectorIndex, cosines
+from ltr_assets.index.vectors import VectorIndex, background_cosine, cosines
 from ltr_assets.retrieval.query import Query
 from ltr_assets.schema import normalise_query
 
@@ -89,9 +89,7 @@ class Memory:
             map(collection.analyzer.terms, queries["query"]), folder / "terms", settings.text, searchable=True
         )
         VectorIndex.build(vectors, folder / "vectors", settings.retrieval)
-        # Encoders differ widely in the cosine of unrelated texts; likeness is measured from there.
-        background = float(np.square(vectors.mean(axis=0, dtype=np.float64)).sum())
-        write_json(folder / "memory.json", {"background_cosine": min(background, 0.99)})
+        write_json(folder / "memory.json", {"background_cosine": background_cosine(vectors)})
         return cls(folder)
 
     def visible_to(self, query: Query) -> tuple[Allowed | None, int]:
@@ -108,8 +106,10 @@ class Memory:
         return lambda rows: shown[self._fold[rows]], int(self._fold_sizes[shown].sum())
 
     def neighbours(self, query: Query, words: list[str], allowed: Allowed | None) -> Neighbours:
-        terms = TermQuery(self._terms, words)
-        rows = np.union1d(self._vectors.search(query.vector, NEIGHBOURS, allowed), terms.search(NEIGHBOURS, allowed))
+        terms, rows = TermQuery(self._terms, words), query.neighbours
+        if rows is None:
+            by_meaning = self._vectors.search(query.vector, NEIGHBOURS, allowed)
+            rows = np.union1d(by_meaning, terms.search(NEIGHBOURS, allowed))
         meaning = self._meaning(cosines(self._vectors.vectors[rows], query.vector))
         return Neighbours(rows, meaning, Matches(terms, self._terms.take(rows)).tfidf)
 

@@ -30,7 +30,7 @@ def feature_columns(rows: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     names = [name for name in further_columns(rows) if name not in of_query] + ["score"] * ("score" in rows)
     told, kinds = reading.settings.data.kinds, rows.dtypes
     # Columns that the file has typed already are taken together: there may be hundreds.
-    ready = {name for name in names if kinds[name].kind == "f" and not told and not name.endswith("_id")}
+    ready = dict.fromkeys(name for name in names if kinds[name].kind == "f" and not told and not name.endswith("_id"))
     columns, words = {}, []
     for name in names:
         if name in ready or (column := typed(rows[name], reading)) is None:
@@ -77,7 +77,7 @@ def clean_features(rows: pd.DataFrame, features: pd.DataFrame, reading: Reading)
         raise InputError(f"{reading.file(rows.index[0])} has no column of numbers to rank by. Add the features.")
     order = engine_order(rows.drop(columns="score", errors="ignore"), reading)
     keys = with_ids(rows[PAIR].assign(**order), PAIR, reading)
-    table = pd.concat([keys, features.loc[keys.index]], axis=1)
+    table = pd.concat([keys, features.reindex(keys.index)], axis=1)
     if len(twice := table[pair_codes(table).duplicated(keep=False)]):
         # A pair that is judged twice has its features twice.
         table = table.drop(twice.index[twice.duplicated()])

@@ -2,12 +2,11 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from ltr_assets.errors import InputError
-from ltr_assets.schema import Corpus
+from ltr_assets.schema import Corpus, among
 from ltr_assets.sources.reading import Reading
 from ltr_assets.sources.tables import refuse_long_lists
 
@@ -51,17 +50,11 @@ def reconcile(corpus: Corpus, reading: Reading) -> Corpus:
         documents=documents.reset_index(drop=True),
         queries=queries[judged].reset_index(drop=True),
         judgments=judgments.reset_index(drop=True),
-        query_vectors=None if corpus.query_vectors is None else corpus.query_vectors[judged.to_numpy()],
+        query_vectors=None if corpus.query_vectors is None else corpus.query_vectors[judged],
     )
 
 
-def among(ids: pd.Series, known: pd.Series) -> pd.Series:
-    """`isin`, without its Python loop over the known ids."""
-    found = pc.is_in(pa.array(ids, pa.large_string()), value_set=pa.array(known.unique(), pa.large_string()))
-    return pd.Series(found.to_numpy(zero_copy_only=False), ids.index)
-
-
-def matched(rows: pd.DataFrame, table: pd.DataFrame, key: str, outcome: str, reading: Reading) -> pd.Series:
+def matched(rows: pd.DataFrame, table: pd.DataFrame, key: str, outcome: str, reading: Reading) -> np.ndarray:
     known = among(rows[key], table[key])
     if len(table) and not known.all():
         problem = f"{key} matches nothing in {reading.file(table.index[0]).name}"

@@ -5,12 +5,11 @@ from pathlib import Path
 import pandas as pd
 
 from ltr_assets.errors import InputError
-from ltr_assets.schema import ENGINE_SCORE
+from ltr_assets.schema import ENGINE_SCORE, among
 from ltr_assets.sources.columns import missing_column
 from ltr_assets.sources.flat import with_query_ids
 from ltr_assets.sources.loading import load
 from ltr_assets.sources.reading import Reading
-from ltr_assets.sources.references import among
 from ltr_assets.sources.tables import clean_candidates, clean_judgments, one_grade_a_pair, require_doc_ids
 
 

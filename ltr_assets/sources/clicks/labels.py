@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from ltr_assets.errors import InputError
-from ltr_assets.schema import ENGINE_SCORE, PAIR, SPLITS, Corpus
+from ltr_assets.schema import ENGINE_SCORE, PAIR, SPLITS, Corpus, among
 from ltr_assets.sources.clicks.bias import estimate_bias, examined
 from ltr_assets.sources.reading import Reading
-from ltr_assets.sources.references import among, matched
+from ltr_assets.sources.references import matched
 from ltr_assets.sources.splits import assign_splits, cut_in_order
 from ltr_assets.sources.tables import pair_codes
 

@@ -3,8 +3,8 @@
 import pandas as pd
 
 from ltr_assets.errors import InputError
+from ltr_assets.schema import among
 from ltr_assets.sources.reading import Reading
-from ltr_assets.sources.references import among
 from ltr_assets.sources.tables import with_ids
 from ltr_assets.sources.values import as_dates, as_numbers, as_text
 

@@ -19,9 +19,12 @@ def from_values(values: Sequence[Any]) -> pa.Array:
 def to_frame(names: Sequence[str], columns: Sequence[pa.Array | pa.ChunkedArray], index: pd.Index) -> pd.DataFrame:
     """Lists of words become text, and lists of numbers stay as vectors. Other nested columns are left out."""
     kept = [(name, flat) for name, column in zip(names, columns, strict=True) if (flat := _flat(column)) is not None]
+    if not kept:
+        return pd.DataFrame(index=index)
+    table = pa.table({str(place): flat for place, (_, flat) in enumerate(kept)})  # names may repeat
     # Nullable integers, since a long id would lose digits as a float.
-    series = [flat.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get).set_axis(index) for _, flat in kept]
-    return pd.DataFrame(dict(enumerate(series)), index).set_axis([name for name, _ in kept], axis=1)
+    frame = table.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
+    return frame.set_axis(index).set_axis([name for name, _ in kept], axis=1)
 
 
 def _flat(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray | None:
