@@ -17,7 +17,7 @@ from benchmarks.speed.parts import encoding, ndcg, vectors
 from benchmarks.speed.queries import http, rank_query
 from benchmarks.speed.runs import plain, runs
 from benchmarks.speed.scale import scale, table
-from ltr_assets.index.encoder_runtime import usable_cores
+from ltr_assets.threads import usable_cores
 
 PARTS = {
     part.__name__: part for part in (runs, rank_query, http, ndcg, encoding, commands, vectors, table, scale, plain)

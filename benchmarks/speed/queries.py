@@ -15,8 +15,8 @@ import click
 import pandas as pd
 
 from benchmarks.speed.harness import LTR, against, environment, heading, python, row
-from ltr_assets.index.encoder_runtime import usable_cores
 from ltr_assets.ranker.bundle import MANIFEST
+from ltr_assets.threads import usable_cores
 
 LOAD_SECONDS = 5
 CLIENTS = 8

@@ -1,8 +1,6 @@
 """Running a prepared model. An exported one imports nothing heavier than ONNX Runtime and the tokenizer."""
 
-import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,6 +9,7 @@ import numpy as np
 
 from ltr_assets.errors import LtrError
 from ltr_assets.files import read_json
+from ltr_assets.threads import map_on_threads, usable_cores
 
 MANIFEST_FILE = "encoder.json"
 GRAPH_FILE = "model.onnx"
@@ -64,10 +63,6 @@ def load_torch_model(class_name: str, folder: Path) -> Any:
     return getattr(sentence_transformers, class_name)(str(folder / WEIGHTS_FOLDER), local_files_only=True)
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 class OnnxModel:
     """Runs each text alone on one thread: no padding is computed, and no result depends on a neighbour."""
 
@@ -100,10 +95,8 @@ class OnnxModel:
         if len(texts) <= 1:
             fill(everything)
         else:
-            cores = usable_cores()
-            step = min(MOST_TEXTS_PER_TASK, 1 + len(texts) // (8 * cores))
-            with ThreadPoolExecutor(cores) as pool:
-                list(pool.map(fill, (everything[start : start + step] for start in everything[::step])))
+            step = min(MOST_TEXTS_PER_TASK, 1 + len(texts) // (8 * usable_cores()))
+            map_on_threads(fill, (everything[start : start + step] for start in everything[::step]))
         return rows
 
     def tokenize(self, query: str | None, text: str) -> dict[str, np.ndarray]:

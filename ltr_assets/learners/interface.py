@@ -34,7 +34,8 @@ class Rows:
         if kept.all():
             return self
         rows = kept.repeat(self.groups)
-        return Rows(self.matrix[rows], self.gains[rows], self.groups[kept])
+        # Taken along the transpose, a column-major matrix stays one, which is several times quicker.
+        return Rows(self.matrix.T.compress(rows, axis=-1).T, self.gains[rows], self.groups[kept])
 
     def sample(self, most_rows: float, seed: int) -> "Rows":
         """Whole queries taken at random, to about `most_rows` rows."""

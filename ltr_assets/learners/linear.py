@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.optimize import minimize
@@ -12,6 +13,7 @@ from ltr_assets.errors import InputError
 from ltr_assets.learners.interface import Rows, Trained, TrainingData
 from ltr_assets.learners.staircase import Staircase, with_staircases
 from ltr_assets.learners.trees import TreeModel
+from ltr_assets.threads import map_on_threads
 
 STEPS = 48
 PENALTY = 10.0
@@ -56,7 +58,7 @@ def fit_staircases(
     data: TrainingData, settings: Settings, make_loss: Callable[[Rows], Loss] = softmax_loss
 ) -> list[Staircase]:
     rows = data.train.sample(MOST_ROWS, settings.seed)
-    cuts = [cut for feature in range(len(data.names)) if (cut := _cut(rows, feature))]
+    cuts = [cut for cut in map_on_threads(partial(_cut, rows), range(len(data.names))) if cut]
     if not cuts:
         raise InputError(
             "No feature differs between the candidates of any training query, so every model would be constant. "

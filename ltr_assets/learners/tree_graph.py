@@ -1,14 +1,12 @@
 """Trees in ONNX Runtime, which scores many rows in half of LightGBM's time, and to the same last bit."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
 from ltr_assets.index.arrays import offsets_of
-from ltr_assets.index.encoder_runtime import usable_cores
 from ltr_assets.learners.nodes import Tree
+from ltr_assets.threads import map_on_threads
 
 _ROWS_AT_ONCE = 1024
 _DOMAIN = "ai.onnx.ml"
@@ -25,8 +23,7 @@ def score_in_bulk(trees: list[Tree], matrix: np.ndarray) -> np.ndarray:
         rows = np.ascontiguousarray(matrix[start : start + _ROWS_AT_ONCE], np.float64)
         return session.run(None, {"rows": rows})[0][:, 0]
 
-    with ThreadPoolExecutor(usable_cores()) as pool:
-        return np.concatenate(list(pool.map(score, range(0, len(matrix), _ROWS_AT_ONCE))))
+    return np.concatenate(map_on_threads(score, range(0, len(matrix), _ROWS_AT_ONCE)))
 
 
 def _graph(trees: list[Tree], width: int) -> bytes:

@@ -7,6 +7,8 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ltr_assets.errors import LtrError
 from ltr_assets.evaluation.folds import fold_splits
@@ -21,6 +23,7 @@ from ltr_assets.schema import ENGINE_SCORE, PAIR, SPLITS, Corpus, among, column_
 from ltr_assets.sources.corpus import read_corpus
 from ltr_assets.sources.splits import assign_splits
 from ltr_assets.store.fingerprints import data_fingerprints
+from ltr_assets.threads import map_on_threads
 
 
 def _source(build: Build) -> object:
@@ -98,20 +101,23 @@ def preview(table: pd.DataFrame) -> list[dict[str, object]]:
 
 def _in_fixed_order(corpus: Corpus) -> Corpus:
     """The order of a file's rows then changes nothing, and the earlier row wins a tie as the greater id should."""
-    documents = corpus.documents.reset_index(drop=True).sort_values("doc_id", ascending=False)
-    queries = corpus.queries.reset_index(drop=True).sort_values("query_id")
-    changes: dict = {"documents": documents, "queries": queries}
-    for name in ("judgments", "candidates", "features"):
-        if (table := getattr(corpus, name)) is not None:
-            changes[name] = table.sort_values(PAIR, ascending=[True, False])
+    keys = {"documents": ["doc_id"], "queries": ["query_id"], "judgments": PAIR, "candidates": PAIR, "features": PAIR}
+    names = [name for name in keys if getattr(corpus, name) is not None]
+
+    def ordered(name: str) -> pd.DataFrame:
+        table = getattr(corpus, name).reset_index(drop=True)
+        by = [(key, "descending" if key == "doc_id" else "ascending") for key in keys[name]]
+        return table.take(pc.sort_indices(pa.table(table[keys[name]]), by).to_numpy())
+
+    changes: dict = dict(zip(names, map_on_threads(ordered, names), strict=True))
     if corpus.document_vectors is not None and corpus.query_vectors is not None:
-        changes["document_vectors"] = corpus.document_vectors[documents.index]
-        changes["query_vectors"] = corpus.query_vectors[queries.index]
+        changes["document_vectors"] = corpus.document_vectors[changes["documents"].index]
+        changes["query_vectors"] = corpus.query_vectors[changes["queries"].index]
     if corpus.features is not None:
         sources = [name for name in corpus.features if name not in (*PAIR, ENGINE_SCORE)]
-        names = safe_names(sources, taken=("relevance", "split", OWN))
-        changes["features"] = changes["features"].rename(columns=names)
-        changes["notes"] = corpus.notes | {"feature_columns": {name: source for source, name in names.items()}}
+        safe = safe_names(sources, taken=("relevance", "split", OWN))
+        changes["features"] = changes["features"].rename(columns=safe)
+        changes["notes"] = corpus.notes | {"feature_columns": {name: source for source, name in safe.items()}}
     return replace(corpus, **changes)
 
 

@@ -80,15 +80,16 @@ def feature_table(build: Build, split: str, columns: list[str] | None = None) ->
     return pd.read_parquet(build.folder(feature_tables) / f"{split}.parquet", columns=columns)
 
 
-def feature_matrix(build: Build, split: str, rows: np.ndarray | None = None) -> np.ndarray:
-    """A split's features, or those of some `rows`. Read a few columns at a time, so that it is never held twice."""
+def feature_matrix(build: Build, split: str, rows: np.ndarray) -> np.ndarray:
+    """The features of a split's `rows`, which rise. Read a few columns at a time, so that they are never held twice."""
     names = list(feature_families(build))
     with pq.ParquetFile(build.folder(feature_tables) / f"{split}.parquet") as file:
-        matrix = np.empty((file.metadata.num_rows if rows is None else len(rows), len(names)), np.float32, order="F")
+        matrix = np.empty((len(rows), len(names)), np.float32, order="F")
+        chosen = slice(None) if len(rows) == file.metadata.num_rows else rows
         for start in range(0, len(names), _COLUMNS_AT_ONCE):
             part = file.read(names[start : start + _COLUMNS_AT_ONCE])
             for place, name in enumerate(part.column_names):
-                matrix[:, names.index(name)] = part[place].to_numpy()[slice(None) if rows is None else rows]
+                matrix[:, names.index(name)] = part[place].to_numpy()[chosen]
     return matrix
 
 

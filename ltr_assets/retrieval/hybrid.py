@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
@@ -12,8 +11,8 @@ import pandas as pd
 
 from ltr_assets.config.ranking import Gain
 from ltr_assets.errors import InputError, suggest
-from ltr_assets.index.encoder_runtime import usable_cores
 from ltr_assets.metrics import JudgedRun
+from ltr_assets.threads import map_on_threads
 
 OWN = "own"
 """Column of the candidates table that marks those which BM25, cosine or the user supplied."""
@@ -76,8 +75,7 @@ def tune_baseline(
     def measure(point: dict[str, Any]) -> dict[str, Any]:
         return point | {"ndcg": float(judged.ndcg(Baseline(kind, **point).scores(validation, groups)).mean())}
 
-    with ThreadPoolExecutor(min(usable_cores(), _MOST_THREADS)) as pool:
-        curve = list(pool.map(measure, curve))
+    curve = map_on_threads(measure, curve, _MOST_THREADS)
     # Of equally good weights the most even is the safest on other queries.
     chosen = max(curve, key=lambda point: (round(point["ndcg"], 12), min(point["weights"].values())))
     return Baseline(kind, chosen["weights"], chosen["wide"], chosen["ndcg"], curve)
