@@ -27,12 +27,18 @@ def to_frame(names: Sequence[str], columns: Sequence[pa.Array | pa.ChunkedArray]
     return frame.set_axis(index).set_axis([name for name, _ in kept], axis=1)
 
 
+def is_text(kind: pa.DataType) -> bool:
+    if pa.types.is_dictionary(kind):
+        return is_text(kind.value_type)
+    return pa.types.is_string(kind) or pa.types.is_large_string(kind)
+
+
 def _flat(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray | None:
     kind, types = column.type, pa.types
     if types.is_dictionary(kind):
-        return _flat(column.cast(kind.value_type))
+        return _flat(column.cast(pa.large_string() if is_text(kind) else kind.value_type))
     if types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind):
-        if types.is_string(kind.value_type) or types.is_large_string(kind.value_type):
+        if is_text(kind.value_type):
             return pc.binary_join(column.cast(pa.list_(pa.string())), ", ")
         return column if types.is_floating(kind.value_type) or types.is_integer(kind.value_type) else None
     if types.is_nested(kind) or types.is_binary(kind) or types.is_large_binary(kind):

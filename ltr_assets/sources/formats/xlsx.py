@@ -2,7 +2,9 @@
 
 import datetime
 import io
+import re
 import zipfile
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -16,16 +18,21 @@ from ltr_assets.sources.formats.delimited import HEADER_LINES, count_known
 from ltr_assets.sources.formats.typed_cells import from_values, to_frame
 from ltr_assets.sources.reading import Reading
 
+MAX_EMPTY_CELLS = 50_000_000
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,9})"[^>]*(?<!/)>\s*<[^/]')
+
 
 def read(path: Path, role: str, reading: Reading) -> pd.DataFrame:
     file = io.BytesIO(reading.bytes(path))
     try:
-        reading.check_size(path, sum(member.file_size for member in zipfile.ZipFile(file).infolist()))
+        archive = zipfile.ZipFile(file)
+        reading.check_size(path, sum(member.file_size for member in archive.infolist()))
+        _refuse_distant_cells(archive, path)
         file.seek(0)
         book = CalamineWorkbook.from_filelike(file)
         loaded = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
         sheets = [sheet.to_python(skip_empty_area=False) for sheet in loaded]
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
         raise InputError(f"{path} is not a whole Excel workbook ({error}). Save it again, with no password.") from None
     known = known_names(role, reading)
     places = [(rows, top) for rows in sheets for top in range(min(HEADER_LINES, len(rows))) if any(rows[top])]
@@ -37,6 +44,22 @@ def read(path: Path, role: str, reading: Reading) -> pd.DataFrame:
     columns = [from_values([_value(row[number]) for row in body]) for number in range(len(rows[top]))]
     index = reading.index(path, np.arange(len(body)) + top + 2)
     return to_frame([str(name) for name in rows[top]], columns, index)
+
+
+def _refuse_distant_cells(archive: zipfile.ZipFile, path: Path) -> None:
+    """A sheet is read as one rectangle, so a single stray cell can ask for more memory than there is."""
+    for name in (name for name in archive.namelist() if name.startswith("xl/worksheets/")):
+        rows, letters, filled = 0, set(), 0
+        for cell in _FILLED_CELL.finditer(archive.read(name)):
+            rows, filled = max(rows, int(cell[2])), filled + 1
+            letters.add(cell[1])
+        last = max(letters, key=lambda column: (len(column), column), default=b"")
+        columns = sum(26**place * (letter - ord("A") + 1) for place, letter in enumerate(reversed(last)))
+        if rows * columns - filled > MAX_EMPTY_CELLS:
+            raise InputError(
+                f"{path} has a sheet that reaches row {rows:,} and column {last.decode()}, with more than "
+                f"{MAX_EMPTY_CELLS:,} empty cells on the way. Delete the stray cells, or save the table as CSV."
+            )
 
 
 def _value(cell: Any) -> Any:
