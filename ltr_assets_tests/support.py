@@ -38,3 +38,10 @@ def ltr(*arguments, **options):
     """Run the command as a user would."""
     command = [sys.executable, "-m", "ltr_assets", *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+
+def imported_by(*arguments):
+    """The modules that a fresh interpreter imports for these arguments."""
+    done = subprocess.run([sys.executable, "-X", "importtime", *map(str, arguments)], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-2000:]
+    return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}

@@ -13,6 +13,8 @@ from ltr_assets.config.ranking import Gain
 from ltr_assets.errors import InputError, suggest
 from ltr_assets.metrics import gains
 
+MOST_LINEAR_ROWS = 300_000  # a few dozen weights are settled long before this
+
 
 @dataclass(frozen=True)
 class Rows:

@@ -10,14 +10,13 @@ from threadpoolctl import threadpool_limits
 
 from ltr_assets.config import Settings
 from ltr_assets.errors import InputError
-from ltr_assets.learners.interface import Rows, Trained, TrainingData
+from ltr_assets.learners.interface import MOST_LINEAR_ROWS, Rows, Trained, TrainingData
 from ltr_assets.learners.staircase import Staircase, with_staircases
 from ltr_assets.learners.trees import TreeModel
 from ltr_assets.threads import map_on_threads
 
 STEPS = 48
 PENALTY = 10.0
-MOST_ROWS = 300_000  # a few dozen weights are settled long before this
 
 Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]
 """From the rows' scores to the loss summed over queries, and its gradient."""
@@ -57,7 +56,7 @@ def softmax_loss(rows: Rows) -> Loss:
 def fit_staircases(
     data: TrainingData, settings: Settings, make_loss: Callable[[Rows], Loss] = softmax_loss
 ) -> list[Staircase]:
-    rows = data.train.sample(MOST_ROWS, settings.seed)
+    rows = data.train.sample(MOST_LINEAR_ROWS, settings.seed)
     cuts = [cut for cut in map_on_threads(partial(_cut, rows), range(len(data.names))) if cut]
     if not cuts:
         raise InputError(

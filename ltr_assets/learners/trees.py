@@ -1,12 +1,15 @@
 """A model in LightGBM's text format."""
 
+from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-import lightgbm as lgb
 import numpy as np
 
 from ltr_assets.learners.nodes import read_trees
+
+if TYPE_CHECKING:
+    import lightgbm as lgb
 
 MODEL_FILE = "lambdamart_model.txt"
 _ROWS_WORTH_THREADS = 5000
@@ -16,8 +19,13 @@ _LOOKUPS_WORTH_A_GRAPH = 30_000_000  # rows times trees: about a second, which p
 class TreeModel:
     def __init__(self, text: str) -> None:
         self.text = text
-        self.booster = lgb.Booster(model_str=text)
-        self._trees = self.booster.num_trees()
+        self._trees = text.count("\nTree=")
+
+    @cached_property
+    def booster(self) -> "lgb.Booster":
+        import lightgbm as lgb  # it takes a second, which an export or Dagster's loading need not wait for
+
+        return lgb.Booster(model_str=self.text)
 
     @classmethod
     def load(cls, folder: Path) -> Self:

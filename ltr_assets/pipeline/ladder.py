@@ -9,7 +9,8 @@ from ltr_assets.config.model import ModelSettings
 from ltr_assets.errors import InputError
 from ltr_assets.evaluation.ladder import own_only, untrained_rungs
 from ltr_assets.features.classic import CLASSIC_SIGNALS
-from ltr_assets.learners import Model, Rows, TrainingData, linear, train
+from ltr_assets.learners import Model, Rows, TrainingData, train
+from ltr_assets.learners.interface import MOST_LINEAR_ROWS
 from ltr_assets.learners.trees import TreeModel
 from ltr_assets.pipeline.features import feature_table, feature_tables, group_arrays
 from ltr_assets.pipeline.retrieval import baseline_weights, signal_names, signals, tuned_baseline
@@ -32,7 +33,7 @@ def ladder(build: Build, folder: Path) -> Facts:
         rungs["classic"] = own_only(rows, classic.predict(rows.reindex(columns=classic_names).to_numpy(np.float32)))
     kept = [name for name in (*PAIR, OWN) if name in rows]
     rows[kept].assign(**rungs).to_parquet(folder / "test.parquet", index=False)
-    rows_needed = {"linear": linear.MOST_ROWS, "classic": _MOST_CLASSIC_CELLS / len(classic_names)}
+    rows_needed = {"linear": MOST_LINEAR_ROWS, "classic": _MOST_CLASSIC_CELLS / len(classic_names)}
     return {"sampled": [rung for rung, most in rows_needed.items() if build.facts(feature_tables)["train_rows"] > most]}
 
 
@@ -41,7 +42,7 @@ def linear_rung(build: Build, model: Model) -> Model:
     trees, chosen = build.facts(lambdamart_model)["_linear_trees"], build.settings.model
     if trees and isinstance(model, TreeModel) and not (chosen.increasing or chosen.decreasing):
         return model.first(trees)
-    return _fit(build, training_data(build, linear.MOST_ROWS), "linear")
+    return _fit(build, training_data(build, MOST_LINEAR_ROWS), "linear")
 
 
 def _fit(build: Build, data: TrainingData, learner: str) -> Model:

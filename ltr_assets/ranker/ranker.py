@@ -38,6 +38,7 @@ class BundleRanker:
         about = self.bundle.about
         self.feature_names: list[str] = list(about["features"])
         self.model = load_model(folder)
+        self.model.predict(np.zeros((1, len(self.feature_names)), np.float32))  # loads it now, not on the first query
         self.baseline = Baseline(**about["baseline"])
         self._table = TableRows({name: about["columns"][name] for name in self.feature_names})
         self._text = TextRows(folder, self.feature_names) if about["kind"] == "text" else None

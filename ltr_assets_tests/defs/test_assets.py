@@ -18,7 +18,7 @@ from ltr_assets.store.live import live_bundle
 from ltr_assets.store.runs import read_runs
 from ltr_assets_tests.conftest import REPOSITORY
 from ltr_assets_tests.operations import champion, live_version, mlflow_runs, small_dataset
-from ltr_assets_tests.support import build_of
+from ltr_assets_tests.support import build_of, imported_by
 
 PROMOTED = dg.AssetSelection.assets(["shop", "promoted_model"])
 
@@ -83,3 +83,9 @@ def test_the_example_has_one_mlflow_run_under_a_process_for_each_step(tmp_path):
     assert [trial.data.tags["mlflow.parentRunId"] for trial in trials] == [tracked.info.run_id] * 2
     assert tracked.data.metrics["lambdamart_model.seconds"] > 0
     assert champion("shop").tags["bundle_id"] == live_version("shop").bundle_id
+
+
+def test_the_code_location_loads_without_what_only_training_needs(home):
+    imported = imported_by("-c", "import ltr_assets.definitions")
+    assert "dagster" in imported
+    assert not imported & {"lightgbm", "scipy.optimize", "onnxruntime", "mlflow", "torch"}

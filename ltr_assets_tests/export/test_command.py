@@ -15,7 +15,7 @@ from ltr_assets.pipeline.training import lambdamart_model
 from ltr_assets.ranker.bundle import Bundle
 from ltr_assets_tests.export.engines import ENGINES
 from ltr_assets_tests.learners.samples import feature_rows
-from ltr_assets_tests.support import build_of, ltr, synthetic_tables, write_dataset
+from ltr_assets_tests.support import build_of, imported_by, ltr, synthetic_tables, write_dataset
 
 TABLE = feature_rows().rename(columns={"good": "bm25(title)", "bad": "Price (€)", "gappy": "stats.rating"})
 RENAME = {"Price (€)": "attribute(price)"}
@@ -44,6 +44,11 @@ def test_the_file_scores_the_users_own_columns_as_the_ranker_does(bundle, target
     features = TABLE.drop(columns=["query_id", "doc_id"]).rename(columns=RENAME)
     difference = ENGINES[target](json.loads(out.read_text()), features) - Ranker.load(bundle).score_rows(TABLE)
     np.testing.assert_allclose(difference, export_model(bundle, target, rename=RENAME).offset, atol=5e-5, rtol=0)
+
+
+def test_exporting_does_not_wait_for_lightgbm(bundle):
+    imported = imported_by("-m", "ltr_assets", "export", "--to", "solr", "--dataset", bundle)
+    assert "ltr_assets.export.forest" in imported and "lightgbm" not in imported
 
 
 def test_standard_output_is_the_json_alone(bundle):

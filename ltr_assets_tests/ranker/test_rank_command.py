@@ -1,5 +1,4 @@
 import json
-import os
 
 import pandas as pd
 import pytest
@@ -8,7 +7,7 @@ from click.testing import CliRunner
 from ltr_assets.cli import ltr as commands
 from ltr_assets.errors import InputError
 from ltr_assets_tests.bundles import scores_of, table_model, text_model, vector_model
-from ltr_assets_tests.support import ltr
+from ltr_assets_tests.support import imported_by, ltr
 
 
 def rank(model, *arguments):
@@ -27,10 +26,10 @@ def evaluated(model):
 
 def test_one_query_in_a_process_that_imports_nothing_heavy():
     model = text_model()
-    done = ltr("rank", "tent", "--dataset", model.folder, "--json", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
-    results = model.ranker.rank_query("tent")
-    assert json.loads(done.stdout) == {"query": "tent", "results": results, "model_version": model.ranker.bundle.id}
-    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    arguments = ("rank", "tent", "--dataset", model.folder, "--json")
+    expected = {"query": "tent", "results": model.ranker.rank_query("tent"), "model_version": model.ranker.bundle.id}
+    assert json.loads(ltr(*arguments).stdout) == expected
+    imported = imported_by("-m", "ltr_assets", *arguments)
     assert "lightgbm.basic" in imported
     assert not imported & {"sklearn.base", "scipy.stats", "torch", "dagster", "mlflow", "fastapi"}
 

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, sparse
 
 MAX_POSITION = 200
 MIN_EXAMINATION = 0.02  # One click far down must not outweigh all others.
@@ -34,6 +33,8 @@ def estimate_bias(pair: np.ndarray, position: np.ndarray, clicked: np.ndarray) -
 
     One element an impression: `pair` numbers its query and document from 0, and `position` counts from 1.
     """
+    from scipy import optimize, sparse  # slow to import, and most data sets have no clicks
+
     place = np.minimum(position, MAX_POSITION).astype(int) - 1
     depth = int(place.max()) + 1
     views = sparse.csr_array((np.ones(len(pair)), (pair, place)))
