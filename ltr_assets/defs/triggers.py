@@ -120,7 +120,7 @@ def _run_if_changed(dataset: Dataset, context: Tick) -> dg.RunRequest | dg.SkipR
         # Broken settings or files get their run, because a failed run is recorded and reported; a failed tick is not.
         return dg.RunRequest()
     if record:
-        result = "was rejected" if record.status == "rejected" else "passed"
+        result = "was rejected" if record.status == "rejected" and "held_by_pin" not in record.figures else "passed"
         return dg.SkipReason(f"Nothing has changed since run {record.run_id[:8]}, which {result}. {record.message}")
     tags = {_FINGERPRINT_TAG: fingerprint}
     # The lock tells a run in progress from one that was killed, which Dagster goes on showing as started.

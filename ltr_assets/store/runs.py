@@ -84,8 +84,10 @@ def standing_result(dataset: Dataset, fingerprint: str) -> RunRecord | None:
         return replace(latest, status="unchanged", figures=figures, message=message)
     if not models.pinned:
         return None
-    return latest if was_held else replace(latest, status="unchanged", message=f"{latest.message} {pin_note(models)}")
+    return latest if was_held else held_by_pin(latest, models)
 
 
-def pin_note(models: Models) -> str:
-    return f"This model passed but is not live: a rollback pinned version {models.live}. `ltr promote` lifts the pin."
+def held_by_pin(record: RunRecord, models: Models) -> RunRecord:
+    note = f"This model passed but is not live: a rollback pinned version {models.live}. `ltr promote` lifts the pin."
+    figures = record.figures | {"held_by_pin": note}
+    return replace(record, status="rejected", message=f"{record.message} {note}", figures=figures)

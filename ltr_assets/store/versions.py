@@ -6,7 +6,7 @@ from ltr_assets.errors import InputError
 from ltr_assets.ranker.bundle import Bundle
 from ltr_assets.store.datasets import Dataset
 from ltr_assets.store.live import Models, Version, changing_models
-from ltr_assets.store.runs import RunRecord, pin_note
+from ltr_assets.store.runs import RunRecord, held_by_pin
 
 
 def is_kept(dataset: Dataset, version: Version) -> bool:
@@ -24,13 +24,11 @@ def admit(dataset: Dataset, record: RunRecord, bundle_id: str) -> RunRecord:
             )
             models.versions.append(version)
         models.newest = version.number
-        figures = record.figures | {"version": version.number}
+        record = replace(record, figures=record.figures | {"version": version.number})
         if models.pinned and models.live != version.number:
-            note = pin_note(models)
-            figures["held_by_pin"] = note
-            return replace(record, status="rejected", message=f"{record.message} {note}", figures=figures)
+            return held_by_pin(record, models)
         models.make_live(version.number)
-        return replace(record, figures=figures)
+        return record
 
 
 def roll_back(dataset: Dataset, number: int | None = None) -> Version:

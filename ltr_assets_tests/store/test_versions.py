@@ -55,7 +55,7 @@ def test_a_pin_holds_a_passing_run_until_it_is_lifted():
     finish_runs(2)
     roll_back(SHOP)
     repeated = standing_result(SHOP, "input2")
-    assert repeated.status == "unchanged" and "pinned version 1" in repeated.message
+    assert repeated.status == "rejected" and "pinned version 1" in repeated.figures["held_by_pin"]
 
     held = finish_run(3)
     assert held.status == "rejected" and "`ltr promote`" in held.message
