@@ -98,6 +98,13 @@ def among(ids: pd.Series, known: pd.Series | pd.Index) -> np.ndarray:
 
 
 def normalise_query(query: str) -> str:
-    """The form in which two queries count as duplicates: case, spacing and punctuation are ignored."""
+    """The form in which two queries count as duplicates, to be kept in one split: only letters and digits matter."""
     folded = unicodedata.normalize("NFKC", query).casefold()
     return " ".join(re.findall(r"\w+", folded) or folded.split())
+
+
+def query_identity(query: str) -> str:
+    """The form in which two spellings are one query, and share their labels. `C++` and `C#` stay apart."""
+    folded = unicodedata.normalize("NFKC", query).casefold()
+    spaced = "".join(" " if unicodedata.category(sign)[0] == "P" and sign != "#" else sign for sign in folded)
+    return " ".join(spaced.split() or folded.split())

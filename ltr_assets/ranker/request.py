@@ -15,7 +15,7 @@ from ltr_assets.errors import InputError
 from ltr_assets.files import digest
 from ltr_assets.index.encoder_runtime import well_formed
 from ltr_assets.schema import MAX_CANDIDATES, MAX_QUERY_CHARS
-from ltr_assets.sources.columns import ALIASES, plain
+from ltr_assets.sources.columns import ALIASES, inner_fields, plain
 
 Candidate = str | int | Mapping[str, Any]
 _TITLE_CHARS = 160
@@ -78,6 +78,7 @@ class RequestReader:
         for candidate in given:
             content = dict(candidate) if isinstance(candidate, Mapping) else {"doc_id": candidate}
             if isinstance(candidate, Mapping):
+                content |= inner_fields(content)
                 content |= {ours: content[theirs] for ours, theirs in renames(tuple(content)).items()}
             if "doc_id" in content:
                 doc_id = _as_id(content.pop("doc_id"))

@@ -11,6 +11,7 @@ import pandas as pd
 from ltr_assets.errors import InputError
 from ltr_assets.ranker.request import FeatureRows, Request
 from ltr_assets.ranker.values import as_date, as_number
+from ltr_assets.sources.columns import plain
 
 
 class TableRows:
@@ -45,9 +46,15 @@ class TableRows:
 
     def _names_in(self, given: Collection[str], what: str) -> list[str]:
         names = [source if source in given else feature for feature, source in self._columns.items()]
-        for name, source in zip(names, self._columns.values(), strict=True):
-            if name not in given:
-                raise InputError(f"The feature {source!r} is missing from {what}. Add it, as None where it is unknown.")
+        if absent := [place for place, name in enumerate(names) if name not in given]:
+            sources, taken = list(self._columns.values()), set(names)
+            spellings = {plain(str(name)): name for name in given if name not in taken}
+            for place in absent:
+                if plain(source := sources[place]) not in spellings:
+                    raise InputError(
+                        f"The feature {source!r} is missing from {what}. Add it, as None where it is unknown."
+                    )
+                names[place] = spellings.pop(plain(source))
         return names
 
 

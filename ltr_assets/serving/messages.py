@@ -52,7 +52,7 @@ class RankRequest(_Message):
             if type(candidate) not in (str, int) and not _is_document(candidate):
                 raise ValueError(
                     f"candidates[{place}] must be an id, or an object of at most {_MAX_ITEMS:,} plain values "
-                    "and flat lists."
+                    "and flat lists. Write a nested field with a dot, as in size.width."
                 )
         return candidates
 

@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from ltr_assets.errors import InputError, suggest
 from ltr_assets.sources.reading import MAX_COLUMNS, Reading
@@ -24,7 +25,10 @@ _TEXT = (
 _RANK = ("rank", "position", "engine_rank")
 _PAIR = {"query_id": _QUERY_ID, "query": _QUERY, "doc_id": (*_DOC_ID, "doc")}
 _SPLIT = ("split", "partition")
-_GRADE = ("relevance", "label", "grade", "rating", "rel", "judgment", "judgement", "relevance_label", "relevance_grade")
+_GRADE = (
+    *("relevance", "relevance_label", "relevance_grade", "label", "judgment", "judgement", "rel", "is_relevant"),
+    "grade",
+)
 _VECTOR = ("vector", "embedding")
 
 ALIASES: dict[str, dict[str, tuple[str, ...]]] = {
@@ -45,7 +49,7 @@ ALIASES: dict[str, dict[str, tuple[str, ...]]] = {
     },
     "judgments": _PAIR
     | {
-        "relevance": (*_GRADE, "score"),
+        "relevance": (*_GRADE, "rating", "score"),
         "title": _TITLE,
         "text": (*_TEXT, "document"),
         "rank": _RANK,
@@ -104,6 +108,12 @@ def our_names(header: Sequence[str], role: str, path: Path, reading: Reading) ->
             reading.renamed[f"{role}.{ours}"] = header[number].strip()
         names[number] = ours
     return names
+
+
+def inner_fields(record: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields of a record's objects, as `size.width` for `{"size": {"width": 2}}`."""
+    objects = ((name, part) for name, part in record.items() if isinstance(part, dict))
+    return {f"{name}.{key}": value for name, part in objects for key, value in part.items()}
 
 
 def refuse_wide(header: Sequence[object], path: Path) -> None:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ltr_assets.config import Settings
 from ltr_assets.errors import InputError
-from ltr_assets.schema import PAIR, Corpus, normalise_query
+from ltr_assets.schema import PAIR, Corpus, query_identity
 from ltr_assets.sources import feature_table, flat, tables
 from ltr_assets.sources.clicks.labels import with_click_labels
 from ltr_assets.sources.clicks.log import clean_impressions, from_events
@@ -64,12 +64,16 @@ def _assembled(folder: Path, files: dict[str, list[Path]], frames: Frames, readi
     if "judgments" not in frames and "clicks" not in frames and "relevance" not in frames.get("features", ()):
         raise InputError(
             f"{folder} has no judgments. Add judgments.csv with query_id, doc_id and relevance, "
-            "or name your file in ltr.toml: data.judgments, data.features or data.clicks."
+            "or name your file in ltr.toml: data.judgments, data.features or data.clicks. "
+            'If a feature table holds the grades, write relevance = "your column" under [data.columns].'
         )
     if "ubi_action" in frames.get("clicks", ()):
         frames["clicks"] = from_events(frames["clicks"], reading)
     _give_query_ids(frames)
-    if "features" not in frames and "documents" not in frames and _holds_features(frames):
+    is_table = "features" not in frames and "documents" not in frames and _holds_features(frames)
+    if "judgments" in frames:
+        tables.refuse_document_ratings(frames["judgments"], reading, among_features=is_table)
+    if is_table:
         frames["features"] = frames.pop("judgments")
     corpus = _from_features(frames, reading) if "features" in frames else _from_text(folder, files, frames, reading)
     _note_unused(files, frames, reading)
@@ -95,7 +99,7 @@ def _give_query_ids(frames: Frames) -> None:
     if "query" in frames.get("clicks", ()) and not {"queries", "features"} & set(frames):
         # With nothing to join to, a log's query id may well name one search; its text is what repeats.
         texts = frames["clicks"]["query"]
-        forms = {text: normalise_query(text) for text in texts.dropna().unique()}
+        forms = {text: query_identity(text) for text in texts.dropna().unique()}
         ids = texts.map(forms).astype("str")
         frames["clicks"] = frames["clicks"].assign(query_id=ids, query=texts.groupby(ids).transform("first"))
     for role in _PAIRED:

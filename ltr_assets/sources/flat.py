@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ltr_assets.schema import ENGINE_SCORE, normalise_query
+from ltr_assets.schema import ENGINE_SCORE, query_identity
 from ltr_assets.sources.columns import our_names, plain
 from ltr_assets.sources.reading import Reading
 from ltr_assets.sources.tables import clean_split
@@ -34,8 +34,8 @@ def with_query_ids(rows: pd.DataFrame, known: pd.DataFrame | None) -> pd.DataFra
         return rows.assign(query_id=rows["query"])
     pairs = known[["query", "query_id"]].dropna().drop_duplicates("query")
     exact = dict(zip(pairs["query"], pairs["query_id"], strict=True))
-    alike = {normalise_query(query): query_id for query, query_id in reversed(exact.items())}
-    ids = {text: exact.get(text) or alike.get(normalise_query(text), text) for text in rows["query"].dropna().unique()}
+    alike = {query_identity(query): query_id for query, query_id in reversed(exact.items())}
+    ids = {text: exact.get(text) or alike.get(query_identity(text), text) for text in rows["query"].dropna().unique()}
     return rows.assign(query_id=rows["query"].map(ids).astype("str"))
 
 
@@ -63,7 +63,7 @@ def queries_of(rows: pd.DataFrame, columns: list[str], reading: Reading) -> pd.D
     texts = texts.fillna(texts.groupby(rows["query_id"]).transform("first"))
     queries = rows[["query_id"]].assign(query=texts).drop_duplicates()
     again = queries[queries["query_id"].duplicated(keep=False)]
-    other = again.assign(query=again["query"].map(normalise_query)).drop_duplicates()
+    other = again.assign(query=again["query"].map(query_identity)).drop_duplicates()
     remedy = "Write the same text in all its rows, or give the other query its own id."
     reading.error(
         "rows_unique", texts[other.index[other["query_id"].duplicated()]], "a query_id has a second text", remedy

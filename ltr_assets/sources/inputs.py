@@ -33,7 +33,7 @@ def input_files(folder: Path, settings: Settings) -> list[Path]:
     """Every file that reading depends on. `folder` may be a single file."""
     if settings.synthetic.enabled:
         return []
-    files = {path for paths in find_tables(folder, settings).values() for path in paths}
+    files = {part for paths in find_tables(folder, settings).values() for path in paths for part in parts_of(path)}
     return sorted(files | {sizes for path in files if (sizes := group_file(path))})
 
 
@@ -64,6 +64,18 @@ def find_tables(folder: Path, settings: Settings) -> dict[str, list[Path]]:
         reviews = [path for path in files if is_review(path) and path not in found.get("judgments", [])]
         found |= {"reviews": reviews} if reviews else {}
     return found
+
+
+def parts_of(path: Path) -> list[Path]:
+    """The file itself; or of a folder such as `documents.parquet/`, the parts that Spark or pyarrow wrote there."""
+    if not path.is_dir():
+        return [path]
+    files = filter(Path.is_file, path.rglob("*"))
+    return sorted(file for file in files if not any(name[0] in "._" for name in file.relative_to(path).parts))
+
+
+def _is_table(path: Path) -> bool:
+    return path.is_file() or (path.suffix.lower() == ".parquet" and path.is_dir())
 
 
 def is_review(path: Path) -> bool:
@@ -108,7 +120,7 @@ def _data_files(folder: Path) -> list[Path]:
         if path.name[0] not in ".~"
         and (suffix_of(path) in _DATA_SUFFIXES or _stem(path).startswith(("qrels", "topics")))
         and _stem(path) not in _NOT_DATA
-        and path.is_file()
+        and _is_table(path)
     )
 
 
@@ -124,7 +136,7 @@ def _main(paths: list[Path], role: str) -> list[Path]:
 
 def _named(root: Path, role: str, pattern: str) -> list[Path]:
     path = root / pattern
-    paths = [path] if path.is_file() else _data_files(path) or sorted(filter(Path.is_file, path.parent.glob(path.name)))
+    paths = [path] if _is_table(path) else _data_files(path) or sorted(filter(_is_table, path.parent.glob(path.name)))
     if not paths:
         raise InputError(f"data.{role} = {pattern!r} matches no file in {root}. Correct it in ltr.toml.")
     return paths

@@ -90,7 +90,8 @@ def typed(column: pd.Series, reading: Reading) -> pd.Series | None:
     if kind == "date":
         return as_dates(column, reading)
     if kind is None and len(column):
-        reading.note("documents_usable", f"{reading.file(column.index[0])}: {column.name} has no usable value.")
+        problem = "holds lists of numbers; only text can be used" if _has_lists(column) else "has no usable value"
+        reading.note("documents_usable", f"{reading.file(column.index[0])}: {column.name} {problem}.")
     if kind not in ("text", "category"):
         return None
     if not told:
@@ -104,7 +105,7 @@ def typed(column: pd.Series, reading: Reading) -> pd.Series | None:
 
 def infer_kind(column: pd.Series) -> ColumnKind | None:
     """None for a column that is empty, or holds vectors."""
-    if column.dtype == object and column.map(lambda cell: isinstance(cell, np.ndarray)).any():
+    if _has_lists(column):
         return None
     if pd.api.types.is_datetime64_any_dtype(column):
         return "date"
@@ -121,6 +122,10 @@ def infer_kind(column: pd.Series) -> ColumnKind | None:
         return "number"
     repeats = column.nunique() <= min(_MAX_CATEGORIES, len(as_text(column).dropna()) / 2)
     return "category" if is_code or (repeats and filled.str.count(r"\s+").mean() < 3) else "text"
+
+
+def _has_lists(column: pd.Series) -> bool:
+    return column.dtype == object and bool(column.map(lambda cell: isinstance(cell, np.ndarray)).any())
 
 
 def _sample(column: pd.Series) -> pd.Series:

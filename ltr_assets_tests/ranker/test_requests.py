@@ -120,3 +120,14 @@ def test_any_document_is_ranked_or_refused(model, query, changes):
         return
     assert len(results) == len(changes)
     assert all(math.isfinite(result.score) for result in results)
+
+
+def test_a_nested_field_is_read_under_the_name_that_training_gave_it():
+    request = RequestReader(["size.width"], {}).read("tent", [{"doc_id": "a", "size": {"width": 2}}], None, None)
+    assert request.candidates["a"]["size.width"] == 2
+
+
+def test_a_feature_table_may_spell_its_headers_as_a_file_may():
+    ranker = table_model().ranker
+    table = pd.DataFrame({"bm25": [0.1, 0.9], "price (€)": 0.5, "clicks": [0.7, 0.2], "listed": "2023-01-01"})
+    assert ranker.score_rows(table.rename(columns=str.upper)).tolist() == ranker.score_rows(table).tolist()

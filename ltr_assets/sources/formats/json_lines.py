@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from ltr_assets.errors import InputError
+from ltr_assets.sources.columns import inner_fields
 from ltr_assets.sources.formats import ubi
 from ltr_assets.sources.formats.typed_cells import from_values, to_frame
 from ltr_assets.sources.reading import Reading
@@ -76,7 +77,4 @@ def _fields(record: dict[str, Any], *, nested: bool) -> dict[str, Any]:
         record = source if {"id", "_id"} & set(source) else {"_id": record.get("_id"), **source}
     if not nested:
         return record
-    inner = {
-        f"{name}.{key}": value for name, part in record.items() if isinstance(part, dict) for key, value in part.items()
-    }
-    return {name: value for name, value in (record | inner).items() if not isinstance(value, dict)}
+    return {name: value for name, value in (record | inner_fields(record)).items() if not isinstance(value, dict)}

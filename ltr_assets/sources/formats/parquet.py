@@ -1,4 +1,4 @@
-"""Parquet."""
+"""Parquet: one file, or a folder of parts."""
 
 from pathlib import Path
 
@@ -11,23 +11,33 @@ import pyarrow.parquet as pq
 from ltr_assets.errors import InputError
 from ltr_assets.sources.columns import refuse_wide
 from ltr_assets.sources.formats.typed_cells import is_text, to_frame
+from ltr_assets.sources.inputs import parts_of
 from ltr_assets.sources.reading import Reading
 
 
 def read(path: Path, role: str, reading: Reading) -> pd.DataFrame:
     try:
-        content = pa.py_buffer(reading.bytes(path))
-        about = pq.read_metadata(pa.BufferReader(content))
-        refuse_wide(about.schema.names, path)
-        stored = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
-        # Repeated values are stored as almost nothing, but take their room once read. Texts are measured before that.
-        reading.check_size(path, max(stored, 4 * about.num_rows * about.num_columns))
-        texts = [column.path for column in about.schema if column.logical_type.type == "STRING"]
-        table = pq.ParquetFile(pa.BufferReader(content), read_dictionary=texts).read().flatten()
+        if path.is_dir():
+            texts = _measured([pq.read_metadata(part) for part in parts_of(path)], path, reading)
+            table = pq.read_table(path, read_dictionary=texts).flatten()
+        else:
+            content = pa.py_buffer(reading.bytes(path))
+            texts = _measured([pq.read_metadata(pa.BufferReader(content))], path, reading)
+            table = pq.ParquetFile(pa.BufferReader(content), read_dictionary=texts).read().flatten()
         reading.check_size(path, sum(_written_out(chunk) for column in table.columns for chunk in column.chunks))
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{path} is not a whole Parquet file ({error}). Export it again.") from None
     return to_frame(table.column_names, table.columns, reading.index(path, np.arange(len(table)) + 1))
+
+
+def _measured(parts: list[pq.FileMetaData], path: Path, reading: Reading) -> list[str]:
+    """Refuse what is too large by its metadata. Gives the columns of text, whose size shows only in their cells."""
+    for part in parts:
+        refuse_wide(part.schema.names, path)
+    stored = sum(part.row_group(group).total_byte_size for part in parts for group in range(part.num_row_groups))
+    # Repeated values are stored as almost nothing, but take their room once read.
+    reading.check_size(path, max(stored, sum(4 * part.num_rows * part.num_columns for part in parts)))
+    return [column.path for part in parts[:1] for column in part.schema if column.logical_type.type == "STRING"]
 
 
 def _written_out(cells: pa.Array) -> int:

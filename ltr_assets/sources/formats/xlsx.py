@@ -13,7 +13,7 @@ import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook
 
 from ltr_assets.errors import InputError
-from ltr_assets.sources.columns import known_names, refuse_wide
+from ltr_assets.sources.columns import known_names, plain, refuse_wide
 from ltr_assets.sources.formats.delimited import HEADER_LINES, count_known
 from ltr_assets.sources.formats.typed_cells import from_values, to_frame
 from ltr_assets.sources.reading import Reading
@@ -31,19 +31,31 @@ def read(path: Path, role: str, reading: Reading) -> pd.DataFrame:
         file.seek(0)
         book = CalamineWorkbook.from_filelike(file)
         loaded = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
-        sheets = [sheet.to_python(skip_empty_area=False) for sheet in loaded]
+        sheets = {sheet.name: sheet.to_python(skip_empty_area=False) for sheet in loaded}
     except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
         raise InputError(f"{path} is not a whole Excel workbook ({error}). Save it again, with no password.") from None
     known = known_names(role, reading)
-    places = [(rows, top) for rows in sheets for top in range(min(HEADER_LINES, len(rows))) if any(rows[top])]
-    if not places:
+    headers = {
+        (name, top): list(map(str, row))
+        for name, rows in sheets.items()
+        for top, row in enumerate(rows[:HEADER_LINES])
+        if any(row)
+    }
+    if not headers:
         raise InputError(f"{path} is empty. Export it again, or remove it.")
-    rows, top = max(places, key=lambda place: count_known(list(map(str, place[0][place[1]])), known))
+    name, top = max(headers, key=lambda place: count_known(headers[place], known))
+    rows, ours = sheets[name], known.intersection(map(plain, headers[name, top]))
+    for (other, place), header in headers.items():
+        if ours and other != name and ours <= set(map(plain, header)) and len(sheets[other]) > place + 1:
+            raise InputError(
+                f"{path}: the sheets {name!r} and {other!r} both hold {role}. "
+                "Put all rows on one sheet, or delete the sheet that is not needed."
+            )
     refuse_wide(rows[top], path)
     body = rows[top + 1 :]
     columns = [from_values([_value(row[number]) for row in body]) for number in range(len(rows[top]))]
     index = reading.index(path, np.arange(len(body)) + top + 2)
-    return to_frame([str(name) for name in rows[top]], columns, index)
+    return to_frame(headers[name, top], columns, index)
 
 
 def _refuse_distant_cells(archive: zipfile.ZipFile, path: Path) -> None:

@@ -1,0 +1,67 @@
+"""Files that could be read in two ways get the right one, or a message that names the cause."""
+
+import io
+
+import pandas as pd
+import pytest
+
+from ltr_assets.config import Settings
+from ltr_assets.sources.corpus import read_corpus
+from ltr_assets.sources.inputs import input_files
+from ltr_assets_tests.sources.conftest import SHOP, messages
+
+
+def products(label):
+    """30 products under three queries each, with their own stars."""
+    rows = [(f"query {q}", f"d{d}", q + d, 1 + d % 5, (q + d) % 2) for q in range(3) for d in range(30)]
+    return pd.DataFrame(rows, columns=["query", "doc_id", "bm25", "rating", label])
+
+
+@pytest.mark.parametrize("name", ["features.csv", "export.csv"])
+@pytest.mark.parametrize("label", ["relevance_label", "judgment", "label"])
+def test_stars_are_a_feature_beside_a_grade(files, name, label):
+    corpus = files.read({name: products(label).to_csv(index=False)})
+    assert set(corpus.judgments["relevance"]) == {0, 1}
+    assert set(corpus.features["rating"]) == {1, 2, 3, 4, 5}
+
+
+@pytest.mark.parametrize(("name", "more"), [("features.csv", {}), ("export.csv", {}), ("export.csv", {"title": "a b"})])
+def test_stars_are_not_taken_for_a_grade_of_an_unknown_name(files, name, more):
+    table = {name: products("target").assign(**more).to_csv(index=False)}
+    assert "[data.columns]" in files.refusal(table)
+    for column, grades in (("target", {0, 1}), ("rating", {1, 2, 3, 4, 5})):
+        assert set(files.read(table, data={"columns": {"relevance": column}}).judgments["relevance"]) == grades
+
+
+def test_stars_stay_a_feature_where_the_grades_have_a_file_of_their_own(files):
+    table = products("rating of the judge")
+    judgments = table[["query", "doc_id"]].assign(rating=table.pop("rating of the judge"))
+    corpus = files.read({"features.csv": table.to_csv(index=False), "judgments.csv": judgments.to_csv(index=False)})
+    assert "rating" in corpus.features and set(corpus.judgments["relevance"]) == {0, 1}
+
+
+def test_a_table_on_two_sheets_is_refused_with_their_names(files):
+    judgments, file = pd.read_csv(io.StringIO(SHOP["judgments.csv"])), io.BytesIO()
+    with pd.ExcelWriter(file) as book:
+        for name, part in (("March", judgments[:2]), ("April", judgments[2:])):
+            part.to_excel(book, sheet_name=name, index=False)
+    assert "'March' and 'April'" in files.shop_refusal({"judgments.csv": None, "judgments.xlsx": file.getvalue()})
+
+
+def test_symbols_tell_the_queries_of_a_click_log_apart(files):
+    texts = ["C++ book", "c++  Book!", "C# book"]
+    log = "query,doc_id,position,clicked\n" + "".join(f"{text},d1,1,1\n{text},d2,2,0\n" for text in texts * 5)
+    log += "".join(f"{text},d1,1,1\n" for text in ("sofa", "lamp", "rug"))
+    corpus = files.read({"documents.csv": SHOP["documents.csv"], "clicks.csv": log})
+    assert {text for text in corpus.queries["query"] if "ook" in text} == {"C++ book", "C# book"}
+
+
+def test_a_folder_of_parquet_parts_is_one_table_with_its_partition_column(files):
+    folder = files.write(SHOP | {"documents.csv": None})
+    documents = pd.read_csv(io.StringIO(SHOP["documents.csv"])).assign(room=["hall", "den", "hall"], tags=[[1]] * 3)
+    documents.to_parquet(folder / "documents.parquet", partition_cols=["room"])
+    (folder / "documents.parquet" / "_SUCCESS").touch()
+    corpus = read_corpus(folder, Settings())
+    assert corpus.documents.set_index("doc_id")["room"].to_dict() == {"d1": "hall", "d2": "den", "d3": "hall"}
+    assert "tags holds lists of numbers" in messages(corpus)
+    assert sum(path.suffix == ".parquet" and path.is_file() for path in input_files(folder, Settings())) == 2
