@@ -46,8 +46,12 @@ def ndcg(bench):
         values = pytrec_eval.RelevanceEvaluator(nested(judgments), {"ndcg_cut_10"}).evaluate(nested(run))
         return np.mean([value["ndcg_cut_10"] for value in values.values()])
 
-    ours, value = _timed(lambda: mean_ndcg(run, judgments, gain="linear"), 3 * bench.repeats)
-    theirs, expected = _timed(peer, 3 * bench.repeats)
+    def own():
+        return mean_ndcg(run, judgments, gain="linear")
+
+    # In turns, so that a slow spell of the machine falls on both.
+    turns = [(*_timed(own, 1), *_timed(peer, 1)) for _ in range(3 * bench.repeats)]
+    ours, value, theirs, expected = np.median(turns, axis=0)
     assert np.isclose(value, expected)
     heading("NDCG@10 from a data frame", "Rows", "ltr-assets", "pytrec_eval", "Ratio", "Must reach")
     row(f"{len(run):,}", f"{1000 * ours:.0f} ms", f"{1000 * theirs:.0f} ms", *against(theirs / ours, 3))

@@ -52,6 +52,13 @@ def sorted_within(query: np.ndarray, values: np.ndarray, bits: int) -> tuple[np.
     return keys >> width, keys & ((1 << width) - 1)
 
 
+def grouped(query: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The queries in rising order, and their rows."""
+    if (query[1:] >= query[:-1]).all():
+        return query, np.arange(len(query))
+    return sorted_within(query, np.zeros_like(query), 0)
+
+
 def _longest(query: np.ndarray) -> int:
     return int(np.diff(np.flatnonzero(query[1:] != query[:-1]), prepend=-1, append=len(query) - 1).max())
 

@@ -7,6 +7,7 @@ A run has `query_id`, `doc_id` and a score column, one row a pair; judgments hav
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -16,9 +17,10 @@ from numpy.typing import ArrayLike
 
 from ltr_assets.config.ranking import Gain
 from ltr_assets.errors import InputError, suggest
-from ltr_assets.metrics.ordering import positions, ranked_order, sorted_within
+from ltr_assets.metrics.ordering import grouped, positions, ranked_order, sorted_within
 
 METRICS = ("ndcg@1", "ndcg@5", "ndcg@10", "mrr", "map", "p@10")
+_ROWS_A_JOIN = 16_384
 
 
 def gains(relevance: ArrayLike, gain: Gain = "exponential") -> np.ndarray:
@@ -58,10 +60,7 @@ class JudgedRun:
     def __init__(self, run: pd.DataFrame, judgments: pd.DataFrame, *, gain: Gain = "exponential") -> None:
         self._gain = gain
         self._judged_grade = judgments["relevance"].to_numpy(np.float64)
-        self._docs, relevant = _text(run["doc_id"]), np.flatnonzero(self._judged_grade > 0)
-        # The join is most of the work and frees Python's lock, so it goes on while the scores are sorted.
-        pool = ThreadPoolExecutor(1)
-        docs = pool.submit(_codes, self._docs, _text(judgments["doc_id"]).take(relevant))
+        self._docs = _text(run["doc_id"])
         judged_ids = pc.dictionary_encode(_text(judgments["query_id"]))
         self.query_ids = pd.Index(judged_ids.dictionary.to_pandas(), name="query_id")
         self._judged_query = judged_ids.indices.to_numpy().astype(np.int64)
@@ -73,7 +72,9 @@ class JudgedRun:
         self._starts = sizes.cumsum() - sizes
         self._judged_place = np.zeros(len(query) + len(self.query_ids), np.int64)
         self._judged_place[self._judged_codes] = np.arange(len(self.query_ids))
-        self._joined = pool.submit(lambda: self._join(docs.result(), relevant))
+        # The join is most of the work and frees Python's lock, so it goes on while the scores are sorted.
+        pool = ThreadPoolExecutor(1)
+        self._joined = pool.submit(self._join, _text(judgments["doc_id"]))
         pool.shutdown(wait=False)
 
     @property
@@ -85,16 +86,23 @@ class JudgedRun:
     def repeated_rows(self) -> np.ndarray:
         return self._joined.result()[1]
 
-    def _join(self, docs: np.ndarray, relevant: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """`docs` has a code for each row's document, and then for that of each `relevant` judgment."""
-        rows, bits = len(self._docs), int(docs.max(initial=0)).bit_length()
-        listed, order = sorted_within(self._query, docs[:rows], bits)
-        wanted, place = sorted_within(self._judged_codes[self._judged_query[relevant]], docs[rows:], bits)
-        places = listed.searchsorted(wanted)
-        found = np.append(listed, -1)[places] == wanted
-        relevance = np.zeros(rows)
-        relevance[order[places[found]]] = self._judged_grade[relevant[place[found]]]
-        return relevance, order[1:][listed[1:] == listed[:-1]]
+    def _join(self, judged_docs: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+        """Whole queries are joined a batch at a time: one hash table of all the ids would not fit the cache."""
+        relevant = np.flatnonzero(self._judged_grade > 0)
+        query, rows = grouped(self._query)
+        judged_query, place = grouped(self._judged_codes[self._judged_query[relevant]])
+        relevant, relevance, repeated = relevant[place], np.zeros(len(rows)), [np.empty(0, np.intp)]
+        for bounds in pairwise(np.unique(np.append(query[::_ROWS_A_JOIN], query[-1:] + 1))):
+            own, judged = (slice(*codes.searchsorted(bounds)) for codes in (query, judged_query))
+            docs = _codes(self._docs.take(rows[own]), judged_docs.take(relevant[judged]))
+            count, bits = own.stop - own.start, len(docs).bit_length()
+            listed, order = sorted_within(query[own], docs[:count], bits)
+            wanted, order = judged_query[judged] << bits | docs[count:], rows[own][order]
+            places = listed.searchsorted(wanted).clip(max=count - 1)
+            found = listed[places] == wanted
+            relevance[order[places[found]]] = self._judged_grade[relevant[judged][found]]
+            repeated.append(order[1:][listed[1:] == listed[:-1]])
+        return relevance, np.concatenate(repeated)
 
     def ndcg(self, scores: ArrayLike, *, k: int = 10) -> np.ndarray:
         """One value for each of `query_ids`."""

@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import ir_measures
 import numpy as np
 import pandas as pd
@@ -6,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ltr_assets.errors import InputError
-from ltr_assets.metrics import ndcg, per_query_metrics, ranked, ranked_ndcg
+from ltr_assets.metrics import JudgedRun, ndcg, per_query_metrics, ranked, ranked_ndcg
 
 
 def one_query(labels, unretrieved=()):
@@ -83,3 +85,15 @@ def test_metrics_agree_with_ir_measures(scores, grades):
         assert len(expected) == len(ours) * len(theirs)
         for metric in expected:
             assert ours.loc[metric.query_id, theirs[metric.measure]] == pytest.approx(metric.value)
+
+
+@given(st.lists(pairs), st.dictionaries(pairs, st.integers(0, 3), min_size=1), st.integers(1, 9), st.booleans())
+def test_the_join_is_the_same_in_batches_of_any_size(listed, grades, batch, together):
+    listed = sorted(listed) if together else listed
+    run = pd.DataFrame(listed, columns=["query_id", "doc_id"])
+    judgments = pd.DataFrame([(*pair, n) for pair, n in grades.items()], columns=["query_id", "doc_id", "relevance"])
+    with patch("ltr_assets.metrics.ranking._ROWS_A_JOIN", batch):
+        judged = JudgedRun(run, judgments)
+        again = [pair in listed[:row] for row, pair in enumerate(listed)]
+        assert sorted(judged.repeated_rows) == np.flatnonzero(again).tolist()
+        assert judged.relevance.tolist() == [0 if a else grades.get(p, 0) for p, a in zip(listed, again, strict=True)]
