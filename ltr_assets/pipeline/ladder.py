@@ -21,6 +21,8 @@ from ltr_assets.schema import PAIR
 
 # The rung only shows where the gain comes from, so on large data it learns from a sample of the queries.
 _MOST_CLASSIC_CELLS = 4_000_000
+# From a smaller share it would be weak enough to flatter the model, and on a wide table it is slow even so.
+_LEAST_CLASSIC_SHARE = 0.1
 
 
 @stage(baseline_weights, group_arrays, settings=("seed",))
@@ -58,6 +60,8 @@ def _classic_recipe(build: Build) -> tuple[list[str], Model | None]:
     names = signal_names(build, tables[0])
     if tuned_baseline(build).kind == "hybrid":
         names = list(dict.fromkeys(name for signal in CLASSIC_SIGNALS for name in columns_like(signal, names)))
+    if _LEAST_CLASSIC_SHARE * len(tables[0]) * len(names) > _MOST_CLASSIC_CELLS:
+        return names, None
     rows = [
         Rows.from_table(_with(table, names), names, group_sizes(table), build.settings.labels.gain) for table in tables
     ]
