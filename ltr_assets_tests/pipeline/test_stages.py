@@ -10,6 +10,7 @@ from ltr_assets.errors import InputError, LtrError
 from ltr_assets.pipeline.evaluation import evaluation_report, evaluation_summary
 from ltr_assets.pipeline.features import feature_families, feature_table, group_arrays, group_problems, groups_of
 from ltr_assets.pipeline.training import lambdamart_model
+from ltr_assets_tests.learners.samples import feature_rows
 from ltr_assets_tests.support import build_of, ltr, synthetic_tables, write_dataset
 
 
@@ -63,6 +64,13 @@ def test_the_ladder_and_the_classic_recipe(tmp_path):
     regated = build_of(folder, gate={"min_gain": 0.5})
     regated.folder(evaluation_report)
     assert regated.made == {"evaluation_report"}
+
+
+@pytest.mark.parametrize(("cells", "label"), [(2000, "Classic recipe (training rows capped)"), (100, None)])
+def test_a_classic_rung_from_a_sample_says_so_or_is_left_out(tmp_path, monkeypatch, cells, label):
+    monkeypatch.setattr("ltr_assets.pipeline.ladder._MOST_CLASSIC_CELLS", cells)
+    ladder = evaluation_summary(build_of(write_dataset(tmp_path / "rows", features=feature_rows(200))))["ladder"]
+    assert ladder.get("classic", {}).get("label") == label
 
 
 def test_a_feature_function_travels_with_the_bundle(tmp_path):
