@@ -121,7 +121,8 @@ def test_another_encoding_is_named_not_guessed(files):
         pytest.param("documents.csv", "doc_id,title" + "," * 20_000, "more than 10,000 columns", id="wide"),
         ("documents.csv", "doc_id,title\n", "has no rows"),
         ("documents.csv", "", "is empty"),
-        ("documents.csv.gz", gzip.compress(b"doc_id,title\nd1,a\n")[:-9], "cannot be read"),
+        # Without an id, gzip's timestamp would name the test, and parallel workers would collect different tests.
+        pytest.param("documents.csv.gz", gzip.compress(b"doc_id,title\nd1,a\n")[:-9], "cannot be read", id="cut gzip"),
         ("documents.jsonl", '{"id": "d1", "text": "a"}\n{"id": "d2", "te', "line 2: not valid JSON"),
         ("documents.jsonl", '{"id": "d1", "text": "\\ud800"}', "half of a character"),
         ("documents.parquet", b"PAR1 and no more", "not a whole Parquet file"),
