@@ -8,9 +8,10 @@ from ltr_assets.cli._options import dataset_option, json_option, print_json
 
 
 @click.command()
+@click.argument("name", metavar="[DATASET]", required=False)
 @dataset_option
 @json_option
-def command(dataset: str | None, as_json: bool) -> None:
+def command(name: str | None, dataset: str | None, as_json: bool) -> None:
     """List the versions that passed the gate, with their figures.
 
     Each version's figures are from the test queries of its own day.
@@ -20,7 +21,7 @@ def command(dataset: str | None, as_json: bool) -> None:
     from ltr_assets.store.versions import is_kept
     from ltr_assets.tracking.upkeep import catch_up
 
-    found = find_dataset(dataset)
+    found = find_dataset(name or dataset)
     catch_up(found, check_alias=True)
     models = read_models(found)
     versions = [

@@ -89,7 +89,8 @@ def _champion_run(
 
 
 def _unknown_documents(champion: BundleRanker, corpus: Corpus, doc_ids: list[str]) -> dict[str, dict[str, Any]]:
-    rows = np.flatnonzero(corpus.documents["doc_id"].isin(set(doc_ids) - champion.documents(doc_ids).keys()))
+    unknown = pd.Index(list(set(doc_ids) - champion.documents(doc_ids).keys()), dtype="str")
+    rows = np.flatnonzero(among(corpus.documents["doc_id"], unknown))
     documents = corpus.documents.iloc[rows]
     if corpus.document_vectors is not None:
         documents = documents.assign(vector=list(corpus.document_vectors[rows]))

@@ -11,6 +11,7 @@ from ltr_assets.schema import PAIR, Corpus, query_identity
 from ltr_assets.sources import feature_table, flat, tables
 from ltr_assets.sources.clicks.labels import with_click_labels
 from ltr_assets.sources.clicks.log import clean_impressions, from_events
+from ltr_assets.sources.grade_column import refuse_doubtful_grade
 from ltr_assets.sources.inputs import find_tables
 from ltr_assets.sources.loading import load
 from ltr_assets.sources.reading import Reading
@@ -72,7 +73,7 @@ def _assembled(folder: Path, files: dict[str, list[Path]], frames: Frames, readi
     _give_query_ids(frames)
     is_table = "features" not in frames and "documents" not in frames and _holds_features(frames)
     if "judgments" in frames:
-        tables.refuse_document_ratings(frames["judgments"], reading, among_features=is_table)
+        refuse_doubtful_grade(frames["judgments"], reading, among_features=is_table)
     if is_table:
         frames["features"] = frames.pop("judgments")
     corpus = _from_features(frames, reading) if "features" in frames else _from_text(folder, files, frames, reading)

@@ -8,6 +8,7 @@ from ltr_assets.errors import InputError
 from ltr_assets.schema import ENGINE_SCORE, among
 from ltr_assets.sources.columns import missing_column
 from ltr_assets.sources.flat import with_query_ids
+from ltr_assets.sources.grade_column import refuse_doubtful_grade
 from ltr_assets.sources.loading import load
 from ltr_assets.sources.reading import Reading
 from ltr_assets.sources.tables import clean_candidates, clean_judgments, one_grade_a_pair, require_doc_ids
@@ -18,6 +19,7 @@ def read_runs(qrels: Path, paths: list[Path], reading: Reading) -> tuple[pd.Data
     judgments, runs = None, []
     with reading.collecting():
         rows = with_query_ids(load([qrels], "judgments", reading), None)
+        refuse_doubtful_grade(rows, reading)
         judgments = one_grade_a_pair(clean_judgments(require_doc_ids(rows, reading), reading), reading)
     for path in paths:
         with reading.collecting():
@@ -39,4 +41,6 @@ def _run(path: Path, judgments: pd.DataFrame | None, reading: Reading) -> pd.Dat
             reading.error("ids_match", absent, f"no judged query is in {path.name}", remedy)
         else:
             reading.warn("ids_match", absent, f"a judged query is not in {path.name}", "It scores 0.")
+            asked = run["query_id"].drop_duplicates()
+            reading.warn("ids_match", asked[~among(asked, judged)], "a query has no judgments", "It is left out.")
     return run

@@ -5,13 +5,12 @@ import pandas as pd
 
 from ltr_assets.errors import InputError
 from ltr_assets.schema import ENGINE_SCORE, MAX_CANDIDATES, MAX_FIELD_CHARS, MAX_QUERY_CHARS, PAIR
-from ltr_assets.sources.columns import missing_column, plain
+from ltr_assets.sources.columns import missing_column
 from ltr_assets.sources.inputs import SPLIT_NAMES
 from ltr_assets.sources.reading import Reading
 from ltr_assets.sources.values import as_dates, as_numbers, as_text, is_filled, typed
 
 MAX_EXPONENTIAL_GRADE = 30
-_TELLING_DOCUMENTS = 20
 
 
 def clean_documents(frame: pd.DataFrame, reading: Reading) -> pd.DataFrame:
@@ -65,24 +64,6 @@ def clean_judgments(frame: pd.DataFrame, reading: Reading) -> pd.DataFrame:
         reading.warn("values_valid", frame["relevance"][blank], "the grade is empty", "The pair counts as not judged.")
         frame = frame[~blank]
     return with_ids(frame[PAIR].assign(relevance=clean_grades(frame["relevance"], reading)), PAIR, reading)
-
-
-def refuse_document_ratings(judgments: pd.DataFrame, reading: Reading, *, among_features: bool) -> None:
-    """A column `rating` is the grade in some tools' exports, and a product's stars in a shop's."""
-    named, mapped = reading.renamed.get("judgments.relevance", ""), reading.settings.data.columns
-    if plain(named) != "rating" or {"relevance", "judgments.relevance"} & mapped.keys():
-        return
-    is_own = False
-    if "doc_id" in judgments:
-        ratings = judgments.drop_duplicates(PAIR).groupby("doc_id")["relevance"].agg(["count", "nunique", "first"])
-        again = ratings[ratings["count"] > 1]
-        is_own = len(again) >= _TELLING_DOCUMENTS and again["nunique"].max() == 1 and again["first"].nunique() > 2
-    if among_features or is_own:
-        why = "is the same for a document under every query" if is_own else "stands among features"
-        raise InputError(
-            f"{reading.file(judgments.index[0])}: {named!r} {why}, so it may not be the grade. "
-            f'Name the column of grades under [data.columns] in ltr.toml, as in relevance = "{named}".'
-        )
 
 
 def one_grade_a_pair(judgments: pd.DataFrame, reading: Reading) -> pd.DataFrame:

@@ -33,6 +33,34 @@ def test_stars_are_not_taken_for_a_grade_of_an_unknown_name(files, name, more):
         assert set(files.read(table, data={"columns": {"relevance": column}}).judgments["relevance"]) == grades
 
 
+def results(**columns):
+    """30 results, each under one query alone."""
+    rows = [(f"query {d % 3}", f"d{d}", f"item number {d}") for d in range(30)]
+    return pd.DataFrame(rows, columns=["query", "doc_id", "title"]).assign(**columns)
+
+
+@pytest.mark.parametrize("doubtful", [{"rating": [1, 2, 3, 4, 5] * 6}, {"Score": [d / 7 for d in range(30)]}])
+@pytest.mark.parametrize("verdicts", [["0", "1"], ["Irrelevant", "Exact"]])
+def test_a_doubtful_name_does_not_win_over_a_column_that_looks_like_grades(files, doubtful, verdicts):
+    table = {"export.csv": results(**doubtful, verdict=verdicts * 15).to_csv(index=False)}
+    assert "stands beside 'verdict'" in files.refusal(table)
+    named = {"columns": {"relevance": "verdict"}, "grades": {"Irrelevant": 0, "Exact": 1}}
+    assert set(files.read(table, data=named).judgments["relevance"]) == {0, 1}
+
+
+def test_a_rating_is_the_grade_where_nothing_else_could_be(files):
+    alone = results(rating=[0, 3] * 15, price=range(30), locale=["de", "en", "fr"] * 10)
+    by_query = products("rating of the judge").rename(columns={"rating": "size", "rating of the judge": "rating"})
+    for table, grades in ((alone, {0, 3}), (by_query.assign(title="a b").drop(columns="bm25"), {0, 1})):
+        assert set(files.read({"export.csv": table.to_csv(index=False)}).judgments["relevance"]) == grades
+
+
+def test_a_column_that_cannot_be_used_is_named(files):
+    lines = [f'{{"id": "d{n}", "title": "sofa", "offers": [{{"price": {n}}}]}}' for n in (1, 2, 3)]
+    corpus = files.shop({"documents.csv": None, "documents.jsonl": "\n".join(lines)})
+    assert "are not used: offers" in messages(corpus)
+
+
 def test_stars_stay_a_feature_where_the_grades_have_a_file_of_their_own(files):
     table = products("rating of the judge")
     judgments = table[["query", "doc_id"]].assign(rating=table.pop("rating of the judge"))

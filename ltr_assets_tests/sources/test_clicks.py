@@ -126,3 +126,8 @@ def test_ubi_gives_what_the_same_impressions_give(files):
 )
 def test_bad_logs(files, row, expected):
     assert expected in files.refusal(DOCUMENTS | {"clicks.csv": f"query,doc_id,position,clicked\n{row}\n"})
+
+
+def test_errors_name_a_column_as_the_log_does(files):
+    message = files.refusal(DOCUMENTS | {"clicks.csv": "query,doc_id,pos,is_click\na,d1,1.5,maybe\n"})
+    assert "pos is not a rank" in message and "is_click is not a number" in message

@@ -86,6 +86,11 @@ def test_evaluate_refuses_a_bad_run(files, lines, expected):
     assert expected in str(run("evaluate", folder / "qrels", folder / "run").exception)
 
 
+def test_evaluate_names_the_queries_that_it_leaves_out(files):
+    folder = files.write({"qrels": "1 0 a 1\n", "run": "1 Q0 a 1 2 x\n2 Q0 a 1 2 x\n"})
+    assert "line 2: a query has no judgments: '2'" in run("evaluate", folder / "qrels", folder / "run").stderr
+
+
 def test_a_click_log_runs_and_its_dump_reads_back(files, tmp_path):
     table = "query,doc_id,f,g\n" + "".join(f"query {q},d{d},{d},{d * q % 3}\n" for q in range(8) for d in range(5))
     folder = files.write({"features.csv": table, "clicks.csv": simulated(800, queries=8).to_csv(index=False)})

@@ -144,4 +144,4 @@ def test_models_lists_the_versions(history):
     assert [(one["version"], one["live"], one["gain"]) for one in listed["versions"]] == [
         (1, True, history.promoted["gain"])
     ]
-    assert f"{history.promoted['model_ndcg']:.4f}" in ltr("models").stdout
+    assert f"{history.promoted['model_ndcg']:.4f}" in ltr("models", listed["dataset"]).stdout

@@ -13,17 +13,21 @@ _MAX_POSITION = 1_000_000
 
 def clean_impressions(rows: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     """`query_id`, `doc_id`, `position` from 1, `clicked` and `converted` as 0 or 1, and `date` if the log has it."""
-    position = as_numbers(rows["position"], reading, "Write the result's rank.")
+
+    def as_written(name: str) -> pd.Series:
+        return rows[name].rename(reading.renamed.get(f"clicks.{name}", name))
+
+    position = as_numbers(as_written("position"), reading, "Write the result's rank.")
     wrong = ~position.between(0, _MAX_POSITION) | (position % 1 != 0)
-    reading.error("values_valid", rows["position"][wrong], "the position is not a rank", "Count from 1, or from 0.")
+    reading.error("values_valid", rows["position"][wrong], f"{position.name} is not a rank", "Count from 1, or from 0.")
     log = rows[["query_id", "doc_id"]].assign(position=position + (position.min() == 0))
     for name in ("clicked", "converted"):
-        values = as_numbers(rows[name], reading, "Write 1 or 0.") if name in rows else pd.Series(0.0, rows.index)
-        reading.error("values_valid", values[values < 0], f"{name} is negative", "Write 1 or 0.")
+        values = as_numbers(as_written(name), reading, "Write 1 or 0.") if name in rows else pd.Series(0.0, rows.index)
+        reading.error("values_valid", values[values < 0], f"{values.name} is negative", "Write 1 or 0.")
         log[name] = (values > 0).astype(float)
     log["clicked"] = log[["clicked", "converted"]].max(axis=1)
     if "date" in rows and as_text(rows["date"]).notna().any():
-        log["date"] = as_dates(rows["date"], reading)
+        log["date"] = as_dates(as_written("date"), reading)
         if "search_id" in rows:
             # A search stays whole, in the period in which it began.
             search = [as_text(rows["search_id"]), rows["query_id"]]

@@ -47,7 +47,7 @@ def _table(records: Iterator[tuple[int, dict[str, Any]]], path: Path, reading: R
         lines.append(line)
         for name, column in columns.items():
             column.append(record.get(name))
-    return to_frame(list(columns), [from_values(column) for column in columns.values()], reading.index(path, lines))
+    return to_frame(list(columns), list(map(from_values, columns.values())), reading.index(path, lines), reading)
 
 
 def _records(text: str, path: Path, reading: Reading) -> Iterator[tuple[int, dict[str, Any]]]:

@@ -27,7 +27,7 @@ def read(path: Path, role: str, reading: Reading) -> pd.DataFrame:
         reading.check_size(path, sum(_written_out(chunk) for column in table.columns for chunk in column.chunks))
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{path} is not a whole Parquet file ({error}). Export it again.") from None
-    return to_frame(table.column_names, table.columns, reading.index(path, np.arange(len(table)) + 1))
+    return to_frame(table.column_names, table.columns, reading.index(path, np.arange(len(table)) + 1), reading)
 
 
 def _measured(parts: list[pq.FileMetaData], path: Path, reading: Reading) -> list[str]:

@@ -7,6 +7,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ltr_assets.sources.reading import Reading
+
 
 def from_values(values: Sequence[Any]) -> pa.Array:
     """A column of one type; a mixed one becomes text."""
@@ -16,9 +18,15 @@ def from_values(values: Sequence[Any]) -> pa.Array:
         return pa.array([_as_text(value) for value in values], pa.large_string())
 
 
-def to_frame(names: Sequence[str], columns: Sequence[pa.Array | pa.ChunkedArray], index: pd.Index) -> pd.DataFrame:
+def to_frame(
+    names: Sequence[str], columns: Sequence[pa.Array | pa.ChunkedArray], index: pd.Index, reading: Reading
+) -> pd.DataFrame:
     """Lists of words become text, and lists of numbers stay as vectors. Other nested columns are left out."""
-    kept = [(name, flat) for name, column in zip(names, columns, strict=True) if (flat := _flat(column)) is not None]
+    flattened = list(zip(names, map(_flat, columns), strict=True))
+    kept = [(name, flat) for name, flat in flattened if flat is not None]
+    if len(index) and (unusable := ", ".join(name for name, flat in flattened if flat is None)):
+        problem = f"columns hold nested or binary values, and are not used: {unusable:.300}"
+        reading.note("documents_usable", f"{reading.file(index[0])}: {problem}. Flatten any that matter.")
     if not kept:
         return pd.DataFrame(index=index)
     table = pa.table({str(place): flat for place, (_, flat) in enumerate(kept)})  # names may repeat

@@ -55,7 +55,7 @@ def read(path: Path, role: str, reading: Reading) -> pd.DataFrame:
     body = rows[top + 1 :]
     columns = [from_values([_value(row[number]) for row in body]) for number in range(len(rows[top]))]
     index = reading.index(path, np.arange(len(body)) + top + 2)
-    return to_frame(headers[name, top], columns, index)
+    return to_frame(headers[name, top], columns, index, reading)
 
 
 def _refuse_distant_cells(archive: zipfile.ZipFile, path: Path) -> None:
