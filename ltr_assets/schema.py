@@ -98,9 +98,14 @@ def among(ids: pd.Series, known: pd.Series | pd.Index) -> np.ndarray:
 
 
 def normalise_query(query: str) -> str:
-    """The form in which two queries count as duplicates, to be kept in one split: only letters and digits matter."""
+    """A query's letters and digits, in lower case."""
     folded = unicodedata.normalize("NFKC", query).casefold()
     return " ".join(re.findall(r"\w+", folded) or folded.split())
+
+
+def query_words(query: str) -> str:
+    """The form in which two queries count as duplicates, to be kept in one split. The order of words is lost too."""
+    return " ".join(sorted(normalise_query(query).split()))
 
 
 def query_identity(query: str) -> str:

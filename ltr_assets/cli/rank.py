@@ -39,7 +39,10 @@ def command(
     explain: bool,
     as_json: bool,
 ) -> None:
-    """Rank for a query with the live model. --dataset also takes a bundle's folder."""
+    """Rank for a query with the live model. --dataset also takes a bundle's folder.
+
+    A model trained on supplied vectors needs --queries, with a `vector` column.
+    """
     if (query is not None and queries) or (query is None and not queries and not candidates):
         raise click.UsageError("Give either a QUERY or --queries FILE. Feature rows need only --candidates FILE.")
     if ids and candidates:

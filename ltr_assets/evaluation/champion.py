@@ -9,12 +9,17 @@ import pandas as pd
 from ltr_assets.config import Settings
 from ltr_assets.errors import InputError
 from ltr_assets.evaluation.comparison import paired
+from ltr_assets.evaluation.overlap import is_new_to
+from ltr_assets.index.collection import Collection
+from ltr_assets.index.vectors import VectorIndex, unit_length
 from ltr_assets.metrics import JudgedRun
 from ltr_assets.ranker.bundle import Bundle
 from ltr_assets.ranker.ranker import BundleRanker
-from ltr_assets.schema import PAIR, Corpus, among, normalise_query
+from ltr_assets.schema import PAIR, Corpus, among
 
 MOST_QUERIES = 5000
+_VECTORS_COMPARED = 1000
+_SAME_VECTOR = 0.99
 
 
 def challenge(
@@ -32,14 +37,20 @@ def challenge(
     """
     try:
         champion = BundleRanker(live)
-        seen = champion.bundle.trained_queries | challenger.trained_queries
+        if _has_other_vectors(champion.bundle, corpus):
+            return not_compared(
+                "The documents' vectors come from another model than the live one's. Once this model is live, "
+                "callers must send the new kind of query vector. The live model cannot use them"
+            )
         queries = corpus.queries[among(corpus.queries["query_id"], ndcg.index)]
-        queries = queries[[normalise_query(text) not in seen for text in queries["query"]]].head(MOST_QUERIES)
-        if queries.empty:
-            return not_compared("One of the two models was trained on every current test query")
+        queries = queries[is_new_to(champion.bundle, corpus, queries) & is_new_to(challenger, corpus, queries)]
+        if len(queries) < settings.gate.min_test_queries:
+            return not_compared(f"Only {len(queries)} of the test queries are new to both this model and the live one")
+        queries = queries.head(MOST_QUERIES)
         arguments = query_arguments(corpus, queries)
-        if vectors is not None and _encoder_of(champion.bundle) == _encoder_of(challenger):
-            arguments["vectors"] = vectors[queries.index]
+        if encoder := _encoder_of(champion.bundle):
+            is_same = encoder == _encoder_of(challenger)
+            arguments["vectors"] = vectors[queries.index] if vectors is not None and is_same else None
         run = _champion_run(champion, corpus, queries, scores, arguments)
     except InputError as error:
         return not_compared(f"The live model cannot rank the current test queries ({error})")
@@ -63,6 +74,18 @@ def query_arguments(corpus: Corpus, queries: pd.DataFrame) -> dict[str, Any]:
 
 def _encoder_of(bundle: Bundle) -> dict[str, str]:
     return {name: checksum for name, checksum in bundle.about["files"].items() if name.startswith("encoder/")}
+
+
+def _has_other_vectors(champion: Bundle, corpus: Corpus) -> bool:
+    """Whether most documents that the champion knows have been given a vector unlike the one it holds."""
+    if corpus.document_vectors is None or champion.about["kind"] != "text" or _encoder_of(champion):
+        return False
+    old_rows = pd.Index(Collection(champion.folder / "index").ids, dtype="str").get_indexer(corpus.documents["doc_id"])
+    rows = np.flatnonzero(old_rows >= 0)
+    rows = rows[:: 1 + len(rows) // _VECTORS_COMPARED]
+    old = VectorIndex(champion.folder / "vectors").vectors[old_rows[rows]]
+    new = unit_length(corpus.document_vectors[rows])
+    return old.shape != new.shape or bool(len(rows) and np.median(np.vecdot(old, new)) < _SAME_VECTOR)
 
 
 def _champion_run(

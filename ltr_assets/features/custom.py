@@ -42,7 +42,8 @@ class CustomFeatures:
             except Exception as error:
                 raise InputError(
                     f"The feature function {name!r} does not load: {error!r}. "
-                    "Correct features.custom, or install what the function imports."
+                    "Correct features.custom, or install what the function imports. "
+                    "A file travels alone in the bundle, with no `__file__`: give its data as columns of the documents."
                 ) from error
             self._functions[safe_names([name], taken=self._functions)[name]] = function
 
@@ -50,7 +51,8 @@ class CustomFeatures:
         features, query = {}, candidates.search.query.text
         for name, function in self._functions.items():
             try:
-                values = np.asarray(function(query, candidates.records), np.float64)
+                # A list could be sorted in place, and each value would go to another document.
+                values = np.asarray(function(query, tuple(candidates.records)), np.float64)
             except Exception as error:
                 raise InputError(f"The feature function {name!r} failed on {query!r}: {error!r}. Mend it.") from error
             if values.shape != (len(candidates),) or np.isinf(values).any():

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ltr_assets.errors import LtrError
-from ltr_assets.evaluation.champion import challenge, not_compared, query_arguments
+from ltr_assets.evaluation.champion import challenge, not_compared
 from ltr_assets.evaluation.comparison import (
     HEADLINE,
     UNFAMILIAR_BELOW,
@@ -18,24 +17,25 @@ from ltr_assets.evaluation.comparison import (
     paired,
 )
 from ltr_assets.evaluation.gate import SYNTHETIC_NOTE, judge
+from ltr_assets.evaluation.overlap import copy_warnings
 from ltr_assets.files import read_json, write_json
 from ltr_assets.pipeline.data import has_text, judgments_of, query_splits, split_queries
 from ltr_assets.pipeline.experiments import cross_validation
 from ltr_assets.pipeline.features import feature_table, feature_tables
 from ltr_assets.pipeline.indexes import embeddings, needs_encoder, query_vectors
 from ltr_assets.pipeline.ladder import ladder, linear_rung
+from ltr_assets.pipeline.replay import replay
 from ltr_assets.pipeline.reporting import write_report
 from ltr_assets.pipeline.retrieval import baseline_weights, signals, tuned_baseline
 from ltr_assets.pipeline.stage import Build, Facts, stage
 from ltr_assets.pipeline.training import lambdamart_model
 from ltr_assets.ranker.ranker import BundleRanker
 from ltr_assets.retrieval.hybrid import group_sizes
-from ltr_assets.schema import PAIR, among
+from ltr_assets.schema import PAIR
 from ltr_assets.store.live import live_bundle
 from ltr_assets.store.runs import TEST_SCORES
 
 SUMMARY = "evaluation.json"
-_REPLAYED_QUERIES = 8
 
 
 def _rival(build: Build) -> Path | None:
@@ -58,16 +58,18 @@ def evaluation_report(build: Build, folder: Path) -> Facts:
     test["model"] = ranker.score_rows(features)
     test["linear"] = linear_rung(build, ranker.model).predict(features[ranker.feature_names].to_numpy(np.float32))
     del features
-    _replay(build, ranker, test)
+    replay(build, ranker, test)
     summary, per_query = compare_rungs(test, judgments, settings)
     for rung in summary["ladder"].keys() & build.facts(ladder)["sampled"]:
         summary["ladder"][rung]["label"] += " (training rows capped)"
     summary |= _about(build, ranker) | _beyond_memory(build, test, judgments, per_query)
+    summary["warnings"] += copy_warnings(split_queries(build), build.corpus.judgments)
     if rival := _rival(build):
         vectors = query_vectors(build) if needs_encoder(build) else None
         summary["champion"] = challenge(
             rival, ranker.bundle, build.corpus, vectors, test, per_query[f"model_{HEADLINE}"], settings
         )
+        summary["warnings"] += filter(None, [summary["champion"]["note"]])
     else:
         summary["champion"] = not_compared("No other model is live")
     summary["verdict"] = asdict(judge(summary, settings.gate))
@@ -147,28 +149,3 @@ def _beyond_memory(
             unlike[f"baseline_{HEADLINE}"], unlike[f"model_{HEADLINE}"], build.settings
         )
     return slices
-
-
-def _replay(build: Build, ranker: BundleRanker, test: pd.DataFrame) -> None:
-    """Check, on a few test queries, that the bundle builds from raw text the features that were scored."""
-    if not has_text(build):
-        return
-    queries = build.corpus.queries
-    queries = queries[among(queries["query_id"], test["query_id"])].dropna(
-        subset=queries.columns.intersection(["date"])
-    )
-    queries = queries.head(_REPLAYED_QUERIES)
-    expected = [test[test["query_id"] == query_id].set_index("doc_id")["model"] for query_id in queries["query_id"]]
-    arguments = query_arguments(build.corpus, queries)
-    if not str(build.facts(embeddings)["engine"]).startswith(("ONNX", "supplied")):
-        # In sentence-transformers the last digits of a vector depend on its batch.
-        arguments["vectors"] = query_vectors(build)[queries.index]
-    rankings = ranker.rank_many(queries["query"], [scores.index for scores in expected], **arguments)
-    for text, scores, results in zip(queries["query"], expected, rankings, strict=True):
-        served = pd.Series({result.doc_id: result.score for result in results})[scores.index]
-        # A value on a tree's threshold may fall either way on another processor; a real difference moves most scores.
-        if np.isclose(served, scores, atol=1e-6).mean() < 0.8:
-            raise LtrError(
-                f"The bundle scores {text!r} differently from the evaluation, so the gain would not hold in serving. "
-                "A function in features.custom must give the same values each time; otherwise try `ltr run --force`."
-            )

@@ -57,6 +57,17 @@ def map_on_cores(owner: object, function: Callable[[Shard], Output], shards: Seq
         yield oldest()
 
 
+def in_new_process(function: Callable[[], Output]) -> Output:
+    """Call it in a fresh interpreter; here, if this process may not start one."""
+    from loky import ProcessPoolExecutor
+
+    if multiprocessing.current_process().daemon:
+        return function()
+    fresh = {"PYTHONHASHSEED": "random"}
+    with ProcessPoolExecutor(1, initializer=_start, initargs=(os.getpid(), __name__), env=fresh) as pool:
+        return pool.submit(function).result()
+
+
 def _spare_cores() -> int:
     from loky import cpu_count  # heeds affinity, a container's quota and LOKY_MAX_CPU_COUNT
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ltr_assets.config import Settings
+from ltr_assets.evaluation.overlap import learned_until
 from ltr_assets.files import write_json
 from ltr_assets.learners import Rows, TrainingData, learner_name
 from ltr_assets.learners.search import search
@@ -58,6 +59,7 @@ def lambdamart_model(build: Build, folder: Path) -> Facts:
         "kind": "text" if has_text(build) else "table",
         "synthetic": bool(build.corpus.notes.get("synthetic")),
         "learner": learner_name(settings),
+        "learned_until": learned_until(build.corpus, queries),
         "features": feature_families(build),
         "columns": columns,
         "baseline": asdict(tuned_baseline(build)) | {"curve": []},

@@ -104,7 +104,9 @@ class TextRows:
             elif self._encoder:
                 to_encode[place] = text
             else:
-                vectors[place] = as_vector(record.get("vector"), self._dimension, f"The document {doc_id!r:.80}")
+                why = "has changed text" if doc_id in stored else "is not in the model's corpus"
+                what = f"The document {doc_id!r:.80} {why}, so it"
+                vectors[place] = as_vector(record.get("vector"), self._dimension, what)
         if self._encoder and to_encode:
             vectors[list(to_encode)] = self._encoder.encode(list(to_encode.values()), "document")
         return vectors

@@ -21,7 +21,7 @@ from ltr_assets.index.postings import Allowed
 from ltr_assets.index.terms import TermIndex
 from ltr_assets.index.vectors import VectorIndex, background_cosine, cosines
 from ltr_assets.retrieval.query import Query
-from ltr_assets.schema import normalise_query
+from ltr_assets.schema import query_words
 
 FOLDS = 10
 NEIGHBOURS = 40
@@ -147,5 +147,4 @@ class Memory:
 
 
 def _fold_of(text: str) -> int:
-    # Word order is ignored, so reshuffled duplicates share a fold too.
-    return zlib.crc32(" ".join(sorted(normalise_query(text).split())).encode()) % FOLDS
+    return zlib.crc32(query_words(text).encode()) % FOLDS

@@ -18,7 +18,7 @@ from ltr_assets.sources.reading import Reading
 from ltr_assets.sources.references import reconcile
 from ltr_assets.sources.synthetic import Scorer, generate
 from ltr_assets.sources.values import as_text, is_filled
-from ltr_assets.sources.vectors import own_vectors, refuse_unpaired
+from ltr_assets.sources.vectors import own_vectors, refuse_unpaired, warn_if_unrelated
 
 Frames = dict[str, pd.DataFrame]
 
@@ -83,7 +83,10 @@ def _assembled(folder: Path, files: dict[str, list[Path]], frames: Frames, readi
     judgments = corpus.judgments if "clicks" in frames else tables.clean_judgments(frames["judgments"], reading)
     if "reviews" in frames and len(reviewed := frames["reviews"][is_filled(frames["reviews"]["relevance"])]):
         judgments = pd.concat([judgments, tables.clean_judgments(reviewed, reading)])
-    return reconcile(replace(corpus, judgments=tables.one_grade_a_pair(judgments, reading)), reading)
+    corpus = reconcile(replace(corpus, judgments=tables.one_grade_a_pair(judgments, reading)), reading)
+    if not reading.failed:
+        warn_if_unrelated(corpus, folder, reading)
+    return corpus
 
 
 def _note_unused(files: dict[str, list[Path]], frames: Frames, reading: Reading) -> None:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ltr_assets.config.data import SplitSettings
 from ltr_assets.errors import InputError
-from ltr_assets.schema import SPLITS, normalise_query
+from ltr_assets.schema import SPLITS, query_words
 from ltr_assets.sources.inputs import SPLIT_NAMES
 
 
@@ -23,7 +23,7 @@ def assign_splits(queries: pd.DataFrame, settings: SplitSettings) -> tuple[pd.Se
     if given.nunique(dropna=False) < 2:
         return _divide(queries, shares)
     if given.hasnans:
-        given = given.fillna(given.groupby(queries["query"].map(normalise_query)).transform("first")).fillna("train")
+        given = given.fillna(given.groupby(queries["query"].map(query_words)).transform("first")).fillna("train")
     if not given.eq("train").any():
         given = given.replace("validation", "train")
     if lacking := {name: share for name, share in shares.items() if not given.eq(name).any()}:
@@ -63,5 +63,5 @@ def cut_in_order(keys: np.ndarray, bounds: np.ndarray) -> np.ndarray:
 
 
 def _place(query: str) -> float:
-    """A point in 0..1 that depends on the query's normalised text alone."""
-    return int.from_bytes(hashlib.sha256(normalise_query(query).encode()).digest()[:6]) / 2**48
+    """A point in 0..1 that depends on the query's words alone."""
+    return int.from_bytes(hashlib.sha256(query_words(query).encode()).digest()[:6]) / 2**48

@@ -7,10 +7,14 @@ import numpy as np
 import pandas as pd
 
 from ltr_assets.errors import InputError
+from ltr_assets.schema import Corpus, among
 from ltr_assets.sources.inputs import suffix_of
 from ltr_assets.sources.loading import load
 from ltr_assets.sources.reading import Reading
 from ltr_assets.sources.values import as_numbers
+
+_LEAST_PAIRS, _MOST_PAIRS = 50, 5000
+_LEAST_SHARE_NEARER = 0.6
 
 
 def own_vectors(
@@ -44,6 +48,28 @@ def refuse_unpaired(documents: np.ndarray | None, queries: np.ndarray | None, fo
         raise InputError(
             f"{folder}: document vectors have {documents.shape[1]} values and query vectors {queries.shape[1]}. "
             "Make both with the same model."
+        )
+
+
+def warn_if_unrelated(corpus: Corpus, folder: Path, reading: Reading) -> None:
+    """Vectors out of step with their table would weaken the baseline, and so flatter the model."""
+    if corpus.document_vectors is None or corpus.query_vectors is None:
+        return
+    relevant = corpus.judgments[corpus.judgments["relevance"] > 0]
+    relevant = relevant[among(relevant["doc_id"], corpus.documents["doc_id"])]
+    if len(relevant) < _LEAST_PAIRS:
+        return
+    relevant = relevant.sample(min(len(relevant), _MOST_PAIRS), random_state=0)
+    queries = corpus.query_vectors[pd.Index(corpus.queries["query_id"]).get_indexer(relevant["query_id"])]
+    documents = corpus.document_vectors[pd.Index(corpus.documents["doc_id"]).get_indexer(relevant["doc_id"])]
+    documents = documents / np.maximum(np.linalg.norm(documents, axis=1, keepdims=True), 1e-12)
+    lead = np.vecdot(queries, documents) - np.vecdot(queries, np.roll(documents, 1, axis=0))
+    if (share := (1 + np.sign(lead).mean()) / 2) < _LEAST_SHARE_NEARER:
+        reading.note(
+            "ids_match",
+            f"{folder}: a query's vector is nearer to a relevant document than to another query's {share:.0%} of the "
+            "time, about as by chance. That weakens the baseline and inflates the gain. "
+            "Check that the vectors are in the order of their tables' rows, and that one model made both.",
         )
 
 

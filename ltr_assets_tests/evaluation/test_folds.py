@@ -6,7 +6,7 @@ from ltr_assets.errors import InputError
 from ltr_assets.evaluation.folds import fold_splits
 
 SPLITS = np.array(["train"] * 80 + ["validation"] * 20 + ["test"] * 20)
-QUERIES = pd.DataFrame({"query": [f"Query {n // 2}" if n % 2 else f"query  {n // 2}?" for n in range(120)]})
+QUERIES = pd.DataFrame({"query": [f"Query {n // 2}" if n % 2 else f"{n // 2}  query?" for n in range(120)]})
 
 
 def test_each_query_is_held_out_once_with_its_duplicate_and_no_test_query_is_used():

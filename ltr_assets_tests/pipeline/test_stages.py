@@ -89,6 +89,12 @@ def test_a_feature_function_travels_with_the_bundle(tmp_path):
     [
         ("return [1]", InputError, "one finite number"),
         ("return 1 / 0", InputError, "ZeroDivisionError"),
+        ("documents.sort(key=lambda d: d['title']); return range(len(documents))", InputError, "no attribute 'sort'"),
+        (
+            "return [('sofa' in d['title']) + hash('sofa') % 1_000_003 * 2 for d in documents]",
+            LtrError,
+            "in every process",
+        ),
         (
             "import random; return [('sofa' in d['title']) + random.random() for d in documents]",
             LtrError,

@@ -88,7 +88,7 @@ def test_supplied_vectors():
     assert result.features["cosine"] == pytest.approx(3 / 5)
     with pytest.raises(InputError, match="query needs a `vector` of 6"):
         model.ranker.rank_query("tent")
-    with pytest.raises(InputError, match="'new' needs a `vector` of 6"):
+    with pytest.raises(InputError, match="'new' is not in the model's corpus, so it needs a `vector` of 6"):
         model.ranker.rank_query("tent", [new], vector=[1] * 6)
 
 

@@ -2,6 +2,7 @@
 
 import io
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -93,3 +94,21 @@ def test_a_folder_of_parquet_parts_is_one_table_with_its_partition_column(files)
     assert corpus.documents.set_index("doc_id")["room"].to_dict() == {"d1": "hall", "d2": "den", "d3": "hall"}
     assert "tags holds lists of numbers" in messages(corpus)
     assert sum(path.suffix == ".parquet" and path.is_file() for path in input_files(folder, Settings())) == 2
+
+
+def test_vectors_out_of_step_with_their_table_are_pointed_out(files):
+    vectors, file = np.random.default_rng(0).normal(size=(200, 8)), io.BytesIO()
+    np.save(file, vectors)
+    pairs = pd.DataFrame({"query_id": range(200), "doc_id": range(200), "query": "a", "title": "b", "relevance": 1})
+
+    def warnings(documents):
+        tables = {
+            "documents.csv": documents[["doc_id", "title"]],
+            "queries.csv": pairs[["query_id", "query"]],
+            "judgments.csv": pairs[["query_id", "doc_id", "relevance"]],
+        }
+        arrays = dict.fromkeys(["document_vectors.npy", "query_vectors.npy"], file.getvalue())
+        return messages(files.read({name: table.to_csv(index=False) for name, table in tables.items()} | arrays))
+
+    assert "inflates the gain" not in warnings(pairs)
+    assert "inflates the gain" in warnings(pairs[::-1])

@@ -30,7 +30,7 @@ def test_tiny_sets_fill_every_split(numbers):
 
 def test_two_queries_are_too_few():
     with pytest.raises(InputError, match="too few different queries"):
-        split(["Cheap Flights", "cheap  flights", "hotels"])
+        split(["Cheap Flights", "cheap  flights", "flights, cheap", "hotels"])
 
 
 @given(st.lists(st.integers(0, 9), min_size=3).filter(lambda days: len(set(days)) > 2))

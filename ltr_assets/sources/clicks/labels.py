@@ -55,6 +55,10 @@ def with_click_labels(corpus: Corpus, log: pd.DataFrame, reading: Reading) -> Co
     if empty := [split for split in SPLITS if not pairs["split"].eq(split).any()]:
         raise InputError(f"{path} has no click in the {empty[0]} split. Use a longer log.")
     reading.notes["clicks"] |= {"impressions": len(log), "clicks": int(log["clicked"].sum()), "by_time": by_time}
+    if by_time:
+        dates, is_test = log["date"], log["split"] == "test"
+        ends = {"learned_until": dates[~is_test].max(), "tested_from": dates[is_test].min()}
+        reading.notes["clicks"] |= {name: moment.isoformat() for name, moment in ends.items()}
     return _replaced(corpus, pairs)
 
 
