@@ -15,6 +15,7 @@ from ltr_assets.schema import among
 
 HEADLINE = "ndcg@10"
 UNFAMILIAR_BELOW = 0.6
+_MOST_FAMILIARITIES = 5000
 _CELLS_AT_ONCE = 20_000_000
 
 
@@ -76,11 +77,17 @@ def on_new_documents(
 
 
 def familiarity(vectors: np.ndarray, trained: np.ndarray) -> np.ndarray:
-    """Each query's likeness to the nearest trained one: 1 for the same, 0 for the cosine of two taken at random."""
-    background = background_cosine(trained)
+    """Each query's likeness to the nearest trained one: 1 for the same, 0 for the cosine of two taken at random.
+
+    Each costs a scan of the trained queries, so of very many only a sample has a value, and the others NaN.
+    """
+    background, nearest = background_cosine(trained), np.full(len(vectors), np.nan)
+    chosen = np.random.default_rng(0).permutation(len(vectors))[:_MOST_FAMILIARITIES]
     step = max(1, _CELLS_AT_ONCE // len(trained))
-    nearest = [(vectors[start : start + step] @ trained.T).max(axis=1) for start in range(0, len(vectors), step)]
-    return (np.concatenate([np.empty(0), *nearest]) - background) / (1 - background)
+    for start in range(0, len(chosen), step):
+        rows = chosen[start : start + step]
+        nearest[rows] = (vectors[rows] @ trained.T).max(axis=1)
+    return (nearest - background) / (1 - background)
 
 
 def _mean(values: pd.Series) -> float:
