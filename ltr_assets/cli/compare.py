@@ -65,6 +65,8 @@ def _print_summary(content: dict[str, Any]) -> None:
             f"Left out: {left_out['in_one_run_only']:,} in this split in one run only, "
             f"and {left_out['changed']:,} whose text or judgments changed."
         )
+    if content["data_note"]:
+        click.echo(content["data_note"])
     if content["synthetic"]:
         click.echo(SYNTHETIC_NOTE)
     if content["split"] == "test":

@@ -19,8 +19,8 @@ class LabelSettings(Section):
 class TextSettings(Section):
     """Lexical matching."""
 
-    language: str = "english"
-    """Language of stemming and stop words: a Snowball name or code such as `russian` or `ru`, or `none`."""
+    language: str = "auto"
+    """Of stemming and stop words: a Snowball name or code such as `russian` or `ru`, `none`, or `auto` to infer it."""
     bm25: Literal["lucene", "okapi"] = "lucene"
     """`okapi` gives the scores of rank_bm25's BM25Okapi."""
     k1: float = Field(1.5, gt=0)
@@ -57,7 +57,7 @@ class BaselineSettings(Section):
     """The ranking to beat."""
 
     columns: list[str] = []
-    """For a ready feature table without BM25 and cosine columns: one column, or two to blend."""
+    """For a ready feature table: one column, or two to blend. A hybrid that does better on validation still wins."""
 
 
 class GateSettings(Section):

@@ -29,7 +29,8 @@ def untrained_rungs(signals: pd.DataFrame, names: Sequence[str], baseline: Basel
     rungs = {"baseline": baseline.scores(signals, groups)}
     for rung, signal in (("freshness", "recency"), ("bm25", "bm25"), ("cosine", "cosine")):
         for name in (columns_like(signal, list(baseline.weights)) or columns_like(signal, names))[:1]:
-            rungs[rung] = Baseline(rung, {name: 1.0}, wide=False).scores(signals, groups)
+            is_reversed = len(baseline.weights) > 1 and any(p["weights"].get(name, 0) < 0 for p in baseline.curve)
+            rungs[rung] = Baseline(rung, {name: -1.0 if is_reversed else 1.0}, wide=False).scores(signals, groups)
     if "bm25" in rungs and "cosine" in rungs:
         both = pd.DataFrame({name: rungs[name] for name in ("bm25", "cosine")})
         ranks = both.groupby(np.arange(len(groups)).repeat(groups)).rank(ascending=False)

@@ -11,6 +11,7 @@ import Stemmer
 
 from ltr_assets.errors import InputError, suggest
 
+ENGLISH = ("english", "en", "eng", "porter")
 GRAM = 4
 GRAM_CHARS = 200  # n-grams catch spelling variants in headings; over whole texts they cost much and add little
 
@@ -45,7 +46,7 @@ class Analyzer:
         from bm25s.tokenization import Tokenizer
 
         # The longer English list gives a stronger hybrid on every collection tried.
-        name = "en_plus" if language in ("english", "en", "eng", "porter") else language
+        name = "en_plus" if language in ENGLISH else language
         try:
             return cls(language, Tokenizer(stopwords=name).stopwords)
         except ValueError:  # bm25s has lists for fewer languages than Snowball has stemmers

@@ -16,6 +16,7 @@ from ltr_assets.config.ranking import TextSettings
 from ltr_assets.files import read_json, write_json
 from ltr_assets.index.analyzer import Analyzer
 from ltr_assets.index.arrays import load_arrays, save_arrays
+from ltr_assets.index.language import language_of
 from ltr_assets.index.terms import TermIndex
 from ltr_assets.schema import ColumnKind, column_kind
 
@@ -81,7 +82,10 @@ class Collection:
 
     @classmethod
     def build(cls, documents: pd.DataFrame, folder: Path, settings: TextSettings) -> Self:
-        analyzer = Analyzer.for_language(settings.language)
+        is_told = settings.language.lower() != "auto"
+        analyzer = Analyzer.for_language(
+            settings.language if is_told else language_of(main_field(documents).texts(documents))
+        )
         fields, columns = _plan(documents)
         for place, field in enumerate(fields):
             terms = (field.terms(analyzer, text) for text in field.texts(documents))

@@ -22,7 +22,7 @@ from ltr_assets.files import read_json, write_json
 from ltr_assets.pipeline.data import has_text, judgments_of, query_splits, split_queries
 from ltr_assets.pipeline.experiments import cross_validation
 from ltr_assets.pipeline.features import feature_table, feature_tables
-from ltr_assets.pipeline.indexes import embeddings, needs_encoder, query_vectors
+from ltr_assets.pipeline.indexes import embeddings, language_warnings, needs_encoder, query_vectors
 from ltr_assets.pipeline.ladder import ladder, linear_rung
 from ltr_assets.pipeline.replay import replay
 from ltr_assets.pipeline.reporting import write_report
@@ -63,7 +63,7 @@ def evaluation_report(build: Build, folder: Path) -> Facts:
     for rung in summary["ladder"].keys() & build.facts(ladder)["sampled"]:
         summary["ladder"][rung]["label"] += " (training rows capped)"
     summary |= _about(build, ranker) | _beyond_memory(build, test, judgments, per_query)
-    summary["warnings"] += copy_warnings(split_queries(build), build.corpus.judgments)
+    summary["warnings"] += copy_warnings(split_queries(build), build.corpus.judgments) + language_warnings(build)
     if rival := _rival(build):
         vectors = query_vectors(build) if needs_encoder(build) else None
         summary["champion"] = challenge(

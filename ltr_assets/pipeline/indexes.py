@@ -4,6 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
+from ltr_assets.config.encoder import EncoderSettings
+from ltr_assets.index.analyzer import ENGLISH
 from ltr_assets.index.collection import Collection, main_field
 from ltr_assets.index.vectors import VectorIndex, unit_length
 from ltr_assets.pipeline.data import has_text, raw_corpus
@@ -78,6 +80,19 @@ def embeddings(build: Build, folder: Path) -> Facts:
         encoded += build.facts(document_vectors)["encoded"]
     texts = len(corpus.documents) + len(corpus.queries)
     return about | {"dimension": vectors.shape[1], "texts": texts, "newly_encoded": encoded}
+
+
+def language_warnings(build: Build) -> list[str]:
+    """The default encoder knows English alone, so in another language the baseline's cosine is weak."""
+    language = build.facts(lexical_index).get("language", "none")
+    has_default = needs_encoder(build) and build.settings.encoder.model == EncoderSettings().model
+    if not has_default or language in (*ENGLISH, "none"):
+        return []
+    return [
+        f"The documents are read as {language} (text.language), but the encoder knows only English, which weakens the "
+        "baseline and the model. Set encoder.model to one such as "
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2."
+    ]
 
 
 def query_vectors(build: Build) -> np.ndarray:

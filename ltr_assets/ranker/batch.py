@@ -64,7 +64,8 @@ def with_candidates(queries: list[Asked], path: Path, ranker: BundleRanker) -> l
     for asked in queries:
         name = asked.query_id if key == "query_id" and asked.query_id else asked.query
         if name in groups:
-            completed.append(replace(asked, candidates=groups[name], place=reading.where(groups[name].index[0])))
+            place = f"{reading.where(groups[name].index[0])} and that query's other rows"
+            completed.append(replace(asked, candidates=groups[name], place=place))
     if not completed:
         raise InputError(f"No `{key}` in {path} matches a query, such as {name!r:.80}. Correct it, or drop the column.")
     return completed

@@ -1,6 +1,7 @@
 """Ranking with a bundle."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from ltr_assets.ranker.bundle import Bundle
 from ltr_assets.ranker.request import Candidate, FeatureRows, RequestReader
 from ltr_assets.ranker.table_rows import TableRows
 from ltr_assets.ranker.text_rows import TextRows
-from ltr_assets.retrieval.hybrid import OWN, UNRANKED, Baseline, scaled
+from ltr_assets.retrieval.hybrid import OWN, UNRANKED, Baseline
 
 RETRIEVED_RESULTS = 10
 
@@ -121,7 +122,7 @@ class BundleRanker:
         group, weights = np.array([len(rows.ids)]), self.baseline.weights
         scores = self.baseline.scores(signals, group)
         values = np.array([signals[name] for name in weights]).T
-        parts = np.array([w * scaled(signals[n], group, self.baseline.wide or rows.own) for n, w in weights.items()]).T
+        parts = np.array(self.baseline.parts(signals, group)).T
         results = _results(rows, scores, min(k, int((scores > UNRANKED).sum())))
         for result, row in zip(results, best(scores, len(results)), strict=True):
             result |= _reasons(list(weights), values[row], parts[row], 0.0)
@@ -145,7 +146,10 @@ class BundleRanker:
     ) -> tuple[FeatureRows, int]:
         if k is not None and (not isinstance(k, Integral) or isinstance(k, bool) or k < 0):
             raise InputError(f"k is {k!r:.40}. Give the number of results as a whole number, or leave it out.")
-        rows = (self._text or self._table).rows(self._reader.read(query, candidates, date, vector))
+        request = self._reader.read(query, candidates, date, vector)
+        rows = (self._text or self._table).rows(request)
+        if request.places:
+            rows = replace(rows, places=request.places)
         if k is None:
             k = RETRIEVED_RESULTS if candidates is None else len(rows.ids)
         return rows, min(int(k), len(rows.ids))
@@ -153,9 +157,12 @@ class BundleRanker:
 
 def _results(rows: FeatureRows, scores: np.ndarray, k: int) -> list[Result]:
     top = best(scores, k)
-    return [
-        Result(doc_id=doc_id, score=score) for doc_id, score in zip(rows.ids[top], scores[top].tolist(), strict=True)
-    ]
+    ranked = zip(rows.ids[top], scores[top].tolist(), strict=True)
+    results = [Result(doc_id=doc_id, score=score) for doc_id, score in ranked]
+    for result in results if rows.places else ():
+        if result["doc_id"] in rows.places:
+            result["index"] = rows.places[result["doc_id"]]
+    return results
 
 
 def _reasons(names: list[str], values: np.ndarray, parts: np.ndarray, bias: float) -> dict[str, Any]:

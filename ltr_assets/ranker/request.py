@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import islice
 from numbers import Integral
@@ -23,12 +23,16 @@ _TITLE_CHARS = 160
 
 @dataclass(frozen=True)
 class Request:
-    """`candidates` maps each id, in falling order, to its content, which is empty where only the id was given."""
+    """`candidates` maps each id, in falling order, to its content, which is empty where only the id was given.
+
+    `places` has the position among the candidates of each that came without an id.
+    """
 
     query: str
     candidates: dict[str, dict[str, Any]] | None
     date: Any = None
     vector: Any = None
+    places: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,7 @@ class FeatureRows:
     ids: np.ndarray
     matrix: np.ndarray
     own: np.ndarray
+    places: dict[str, int] = field(default_factory=dict)
 
 
 class RequestReader:
@@ -60,11 +65,10 @@ class RequestReader:
             raise InputError(f"The query must be text, not {type(query).__name__}.")
         if len(query) > MAX_QUERY_CHARS:
             raise InputError(f"The query has {len(query):,} characters; the limit is {MAX_QUERY_CHARS:,}. Shorten it.")
-        return Request(
-            well_formed(query).strip(), None if candidates is None else self._by_id(candidates), date, vector
-        )
+        by_id, places = (None, {}) if candidates is None else self._by_id(candidates)
+        return Request(well_formed(query).strip(), by_id, date, vector, places)
 
-    def _by_id(self, candidates: Iterable[Candidate]) -> dict[str, dict[str, Any]]:
+    def _by_id(self, candidates: Iterable[Candidate]) -> tuple[dict[str, dict[str, Any]], dict[str, int]]:
         if isinstance(candidates, str | bytes | Mapping) or not isinstance(candidates, Iterable):
             raise InputError("The candidates must be a list of ids or documents. Put a single one in a list.")
         if isinstance(candidates, pd.DataFrame):
@@ -73,6 +77,7 @@ class RequestReader:
         if len(given) > MAX_CANDIDATES:
             raise InputError(f"There are more candidates than the limit of {MAX_CANDIDATES:,}. Send fewer.")
         by_id: dict[str, dict[str, Any]] = {}
+        places: dict[str, int] = {}
         twins: Counter[str] = Counter()
         renames = lru_cache(self._renames)
         for candidate in given:
@@ -85,10 +90,11 @@ class RequestReader:
             else:
                 twins[name := digest({str(key): value for key, value in content.items()})] += 1
                 doc_id = name if twins[name] == 1 else f"{name}-{twins[name]}"
+                places[doc_id] = len(by_id)
             if doc_id in by_id:
                 raise InputError(f"The candidate {doc_id!r:.200} is listed twice. List each once.")
             by_id[doc_id] = content
-        return {doc_id: by_id[doc_id] for doc_id in sorted(by_id, reverse=True)}
+        return {doc_id: by_id[doc_id] for doc_id in sorted(by_id, reverse=True)}, places
 
     def _renames(self, keys: tuple[Any, ...]) -> dict[str, Any]:
         """For each column that is not among `keys`, the key that stands for it."""

@@ -59,7 +59,7 @@ def weight_lines(baseline: Mapping[str, Any]) -> list[dict[str, Any]]:
         {
             "label": "All of the model's candidates" if wide else "Its own candidates",
             "style": "baseline" if wide == baseline["wide"] else "other",
-            "points": [(point["weights"][names[0]], point["ndcg"]) for point in tried if point["wide"] == wide],
+            "points": [(abs(point["weights"][names[0]]), point["ndcg"]) for point in tried if point["wide"] == wide],
         }
         for wide in sorted({point["wide"] for point in tried})
     ]

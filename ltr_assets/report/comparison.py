@@ -13,6 +13,10 @@ from ltr_assets.report.pairing import SIDES, Pairing
 from ltr_assets.report.runs import SavedRun
 from ltr_assets.schema import PAIR, Corpus
 
+_DATA_DIFFERS = (
+    "The runs had different documents or candidates, so the difference may come from the data and not from the models."
+)
+
 
 def compare_runs(first: SavedRun, second: SavedRun, split: str) -> dict[str, Any]:
     """A report's content, with the first run's model as the `baseline` and the second's as the `model`."""
@@ -56,8 +60,16 @@ def compare_runs(first: SavedRun, second: SavedRun, split: str) -> dict[str, Any
         },
         "comparison": pairing.compared(),
         "left_out": left_out,
+        "data_note": _DATA_DIFFERS if _rankable(corpora["baseline"]) != _rankable(corpora["model"]) else None,
         **paired_sections(pairing),
     }
+
+
+def _rankable(corpus: Corpus) -> list[int]:
+    """Checksums of the documents' ids and of the given candidates, in any order."""
+    listed = corpus.candidates if corpus.features is None else corpus.features
+    tables = [corpus.documents[["doc_id"]], *([] if listed is None else [listed[PAIR]])]
+    return [int(pd.util.hash_pandas_object(table, index=False).sum()) for table in tables]
 
 
 def _judged(run: SavedRun, corpus: Corpus, split: str) -> pd.DataFrame:

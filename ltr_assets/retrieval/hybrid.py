@@ -1,8 +1,9 @@
 """The baseline: a weighted sum of scores, each scaled to 0..1 within its query, tuned on validation."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import product
 from typing import Any
 
@@ -20,6 +21,8 @@ UNRANKED = -2.0
 """The baseline's score for a candidate outside its set: below every other."""
 
 _WEIGHTS = [step / 10 for step in range(11)]
+# Standard errors, and queries to estimate them from, so that chance does not reverse a weak column.
+_CLEAR_ERRORS, _LEAST_QUERIES = 3, 5
 _MOST_THREADS = 4  # each holds several copies of a score column
 
 
@@ -39,9 +42,18 @@ class Baseline:
 
     def scores(self, table: Mapping[str, Any], groups: np.ndarray) -> np.ndarray:
         """Scores for rows that are grouped by query, `groups` giving each query's row count."""
-        inside = True if self.wide or OWN not in table else np.asarray(table[OWN])
-        total = sum(weight * scaled(table[name], groups, inside) for name, weight in self.weights.items())
-        return np.where(inside, total, UNRANKED)
+        return np.where(self._inside(table), sum(self.parts(table, groups)), UNRANKED)
+
+    def parts(self, table: Mapping[str, Any], groups: np.ndarray) -> list[np.ndarray]:
+        """What each column adds. A negative weight reverses its column, so a missing value still adds least."""
+        inside = self._inside(table)
+        return [
+            abs(weight) * scaled(np.sign(weight) * np.asarray(table[name], np.float64), groups, inside)
+            for name, weight in self.weights.items()
+        ]
+
+    def _inside(self, table: Mapping[str, Any]) -> np.ndarray | bool:
+        return True if self.wide or OWN not in table else np.asarray(table[OWN])
 
 
 def scaled(values: Any, groups: np.ndarray, inside: np.ndarray | bool = True) -> np.ndarray:
@@ -64,21 +76,32 @@ def tune_baseline(
     validation: pd.DataFrame, judgments: pd.DataFrame, signals: Sequence[str], named: Sequence[str], gain: Gain
 ) -> Baseline:
     """The best baseline over the columns `signals` of the validation candidates."""
-    kind, options = _options(signals, named)
     judged, groups = JudgedRun(validation, judgments, gain=gain), group_sizes(validation)
-    has_wider_set = OWN in validation and not validation[OWN].all()
-    curve: list[dict[str, Any]] = [
-        {"weights": weights, "wide": wide}
-        for weights, wide in product(options, (False, True) if has_wider_set else (False,))
-    ]
+    sets = (False, True) if OWN in validation and not validation[OWN].all() else (False,)
+
+    def ndcg(weights: dict[str, float], wide: bool = False) -> np.ndarray:
+        return np.asarray(judged.ndcg(Baseline("", weights, wide).scores(validation, groups)))
+
+    @cache
+    def direction(name: str) -> float:
+        """-1 for a user's column that clearly ranks better reversed, as a distance or SQLite's BM25 does."""
+        if OWN in validation or len(judged.query_ids) < _LEAST_QUERIES:  # OWN comes with our own BM25 and cosine
+            return 1.0
+        lead = ndcg({name: -1.0}) - ndcg({name: 1.0})
+        return -1.0 if lead.mean() > _CLEAR_ERRORS * lead.std() / np.sqrt(len(lead)) else 1.0
 
     def measure(point: dict[str, Any]) -> dict[str, Any]:
-        return point | {"ndcg": float(judged.ndcg(Baseline(kind, **point).scores(validation, groups)).mean())}
+        return point | {"ndcg": float(ndcg(**point).mean())}
 
-    curve = map_on_threads(measure, curve, _MOST_THREADS)
-    # Of equally good weights the most even is the safest on other queries.
-    chosen = max(curve, key=lambda point: (round(point["ndcg"], 12), min(point["weights"].values())))
-    return Baseline(kind, chosen["weights"], chosen["wide"], chosen["ndcg"], curve)
+    def best_of(kind: str, options: list[dict[str, float]]) -> Baseline:
+        points = [{"weights": weights, "wide": wide} for weights, wide in product(options, sets)]
+        curve = map_on_threads(measure, points, _MOST_THREADS)
+        # Of equally good weights the most even is the safest on other queries.
+        chosen = max(curve, key=lambda point: (round(point["ndcg"], 12), _evenness(point["weights"])))
+        return Baseline(kind, chosen["weights"], chosen["wide"], chosen["ndcg"], curve)
+
+    tuned = [best_of(kind, options) for kind, options in _options(signals, named, direction).items()]
+    return max(tuned, key=lambda baseline: baseline.validation_ndcg)
 
 
 def columns_like(signal: str, names: Sequence[str]) -> list[str]:
@@ -87,20 +110,30 @@ def columns_like(signal: str, names: Sequence[str]) -> list[str]:
     return [name for name in names if re.search(pattern, name, re.IGNORECASE)]
 
 
-def _options(signals: Sequence[str], named: Sequence[str]) -> tuple[str, list[dict[str, float]]]:
+def _options(
+    signals: Sequence[str], named: Sequence[str], direction: Callable[[str], float]
+) -> dict[str, list[dict[str, float]]]:
+    """The weights to try, for each kind of baseline that applies."""
+    named = list(dict.fromkeys(named))
     for name in named:
         if name not in signals:
             raise InputError(f"baseline.columns names {name!r}, which is not a feature. {suggest(name, signals)}")
-    pairs = [(a, b) for a, b in product(columns_like("bm25", signals), columns_like("cosine", signals)) if a != b]
-    if pairs:
-        return "hybrid", [weights for pair in pairs for weights in _blends(*pair)]
-    if len(set(named)) > 2:
+    if len(named) > 2:
         raise InputError(f"baseline.columns names {len(named)} columns. Name one, or two to blend.")
-    if len(set(named)) == 2:
-        return "named columns", list(_blends(*dict.fromkeys(named)))
-    singles = [{name: sign} for name in named or signals for sign in (1.0, -1.0)]
-    return "named column" if named else "best single feature", singles
+
+    def blends(first: str, second: str) -> list[dict[str, float]]:
+        # Adding 0 turns -0.0 into 0.0.
+        return [{first: direction(first) * w + 0, second: direction(second) * round(1 - w, 1) + 0} for w in _WEIGHTS]
+
+    def singles(names: Sequence[str]) -> list[dict[str, float]]:
+        return [{name: sign} for name in names for sign in (1.0, -1.0)]
+
+    pairs = [(a, b) for a, b in product(columns_like("bm25", signals), columns_like("cosine", signals)) if a != b]
+    options = {"hybrid": [weights for pair in pairs for weights in blends(*pair)]} if pairs else {}
+    if named:
+        options |= {"named columns": blends(*named)} if len(named) == 2 else {"named column": singles(named)}
+    return options or {"best single feature": singles(signals)}
 
 
-def _blends(first: str, second: str) -> Iterator[dict[str, float]]:
-    return ({first: weight, second: round(1 - weight, 1)} for weight in _WEIGHTS)
+def _evenness(weights: Mapping[str, float]) -> tuple[float, float]:
+    return min(map(abs, weights.values())), min(weights.values())

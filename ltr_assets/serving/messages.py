@@ -75,8 +75,13 @@ class Ranked(_Message):
     score: float
 
 
+class Placed(Ranked):
+    index: int | None = None
+    """Only for a candidate that came without an id: its place among the candidates, from 0."""
+
+
 class RankAnswer(_Message):
-    results: list[Ranked]
+    results: list[Placed]
     """Best first."""
     model_version: str
     """The id of the bundle that gave these scores."""

@@ -58,7 +58,7 @@ ALIASES: dict[str, dict[str, tuple[str, ...]]] = {
         "split": _SPLIT,
     },
     "candidates": _PAIR | {"rank": _RANK, "score": ("score", "engine_score"), "title": _TITLE, "text": _TEXT},
-    "features": _PAIR | {"relevance": _GRADE, "rank": ("rank", "engine_rank"), "split": _SPLIT},
+    "features": _PAIR | {"relevance": _GRADE, "rank": _RANK, "split": _SPLIT},
     "clicks": _PAIR
     | {
         "search_id": ("search_id", "srch_id", "request_id", "impression_id", "session_id"),

@@ -46,7 +46,7 @@ def feature_columns(rows: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     if features.shape[1] and words:
         reading.note(
             "documents_usable",
-            f"{reading.file(rows.index[0])}: columns hold text, and are not used: {', '.join(words)}. "
+            f"{reading.file(rows.index[0])}: columns hold text or ids, and are not used: {', '.join(words)}. "
             'Code them as numbers, or set them to "ignore" under [data.kinds].',
         )
     for name in features.columns[np.isinf(features.to_numpy()).any(axis=0)]:

@@ -6,9 +6,11 @@ from ltr_assets.errors import InputError
 from ltr_assets.sources.columns import plain
 from ltr_assets.sources.flat import further_columns, same_within
 from ltr_assets.sources.reading import Reading
+from ltr_assets.sources.values import as_text, infer_kind
 
 _TELLING_DOCUMENTS = 20
 _MOST_GRADES = 11
+_GRADE_WORDS = r"(?i)relevan|exact|partial|perfect|excellent|good|fair|bad|match|^[ESCI]$"
 
 
 def refuse_doubtful_grade(judgments: pd.DataFrame, reading: Reading, *, among_features: bool = False) -> None:
@@ -36,7 +38,19 @@ def _doubt(rows: pd.DataFrame, name: str) -> str | None:
     if name == "rating" and not same_within(recurring, document, "relevance"):
         return None
     for column in further_columns(rows):
-        is_scale = rows[column].dtype != object and rows[column].nunique() <= _MOST_GRADES
-        if is_scale and not same_within(rows, "query_id", column) and not is_the_documents_own(column):
-            return f"stands beside {column!r}, which has as few values as grades have"
+        if (
+            _looks_like_grades(rows[column])
+            and not same_within(rows, "query_id", column)
+            and not is_the_documents_own(column)
+        ):
+            return f"stands beside {column!r}, whose values look like grades"
     return None
+
+
+def _looks_like_grades(column: pd.Series) -> bool:
+    kind = infer_kind(column)
+    if kind not in ("number", "category"):
+        return False
+    values = as_text(column).dropna().drop_duplicates()
+    is_scale = len(values) <= min(_MOST_GRADES, len(column) / 2)
+    return is_scale and (kind == "number" or values.str.contains(_GRADE_WORDS).mean() >= 0.5)

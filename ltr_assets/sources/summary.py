@@ -13,7 +13,7 @@ from ltr_assets.sources.inputs import ROLES, find_tables
 from ltr_assets.sources.reading import InvalidData, Reading
 from ltr_assets.sources.splits import assign_splits
 
-_OFFERED = (("labels", "gain"), ("text", "language"), ("gate", "min_gain"))
+_OFFERED = (("labels", "gain"), ("gate", "min_gain"))
 
 
 def counts(corpus: Corpus) -> dict[str, int]:
@@ -43,6 +43,7 @@ def settings_text(folder: Path, reading: Reading, corpus: Corpus | None) -> str:
     lines = ["# Lines that begin with # show what was understood, or a default. Remove the # to change one."]
     if corpus is not None:
         lines.append(f"# Found: {', '.join(f'{count:,} {name}' for name, count in counts(corpus).items())}.")
+        lines += _understood(corpus)
     given = settings.model_dump(exclude_unset=True)
     tables: dict[str, dict[str, Any]] = {"": {"name": folder.resolve().name}}
     files = {role: paths for role, paths in find_tables(folder, settings).items() if role in ROLES}
@@ -57,7 +58,8 @@ def settings_text(folder: Path, reading: Reading, corpus: Corpus | None) -> str:
         "data.columns": "Our name on the left, yours on the right.",
         "data.kinds": "Further columns of the documents: text, category, number, date or ignore.",
     }
-    for table, name in _OFFERED:
+    is_table = corpus is not None and corpus.features is not None
+    for table, name in (("baseline", "columns") if is_table else ("text", "language"), *_OFFERED):
         section = getattr(Settings(), table)
         tables[table], notes[table] = {name: getattr(section, name)}, type(section).model_fields[name].description
     chosen = _tables(given)
@@ -68,6 +70,18 @@ def settings_text(folder: Path, reading: Reading, corpus: Corpus | None) -> str:
         lines += [f"# {_line(name, value)}" for name, value in tables.get(table, {}).items() if name not in values]
         lines += [_line(name, value) for name, value in values.items() if value is not None]
     return "\n".join(lines) + "\n"
+
+
+def _understood(corpus: Corpus) -> list[str]:
+    listed = corpus.candidates if corpus.features is None else corpus.features
+    if listed is None:
+        return []
+    lines = [
+        f"# Your engine's order is {'known' if ENGINE_SCORE in listed else 'not known: it needs a column `rank`'}."
+    ]
+    if names := [name for name in listed if name not in (*PAIR, ENGINE_SCORE)]:
+        lines.append(f"# The features are {json.dumps(names, ensure_ascii=False):.1000}.")
+    return lines
 
 
 def _tables(values: dict[str, Any], table: str = "") -> dict[str, dict[str, Any]]:

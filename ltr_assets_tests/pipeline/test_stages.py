@@ -73,6 +73,22 @@ def test_a_classic_rung_from_a_sample_says_so_or_is_left_out(tmp_path, monkeypat
     assert ladder.get("classic", {}).get("label") == label
 
 
+def test_another_language_is_stemmed_as_such_and_the_english_encoder_is_pointed_out(tmp_path):
+    titles = ("красный диван", "методы ранжирования", "дубовый стол", "мягкий ковёр", "высокая полка")
+    build = build_of(tiny(tmp_path / "ru", titles=titles))
+    assert "read as russian" in " ".join(evaluation_summary(build)["warnings"])
+    ranker = Ranker.load(build.folder(lambdamart_model))
+    (result,) = ranker.explain("ранжирование", ["1"])
+    assert result.features["bm25"] > 0
+
+
+def test_a_result_without_an_id_names_its_place_among_the_candidates(tmp_path):
+    ranker = Ranker.load(build_of(tiny(tmp_path / "tiny")).folder(lambdamart_model))
+    results = ranker.rank_query("lamp", ["0", {"title": "wool rug"}, {"title": "a lamp"}])
+    assert results[0].index == 2
+    assert {result.get("index") for result in results} == {None, 1, 2}
+
+
 def test_a_feature_function_travels_with_the_bundle(tmp_path):
     folder = tiny(tmp_path / "tiny", '[features]\ncustom = ["mine.py:letters"]')
     (folder / "mine.py").write_text("def letters(query, documents):\n    return [len(d['title']) for d in documents]")

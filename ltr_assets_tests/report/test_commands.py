@@ -87,3 +87,14 @@ def test_a_pruned_run_says_so(two_runs, opened, home):
 def test_with_no_runs_the_remedy_is_named():
     with pytest.raises(InputError, match="ltr run"):
         output("report")
+
+
+def test_compare_says_when_the_candidates_differ(tmp_path, opened):
+    def note_after(rows, seed):
+        run(write_dataset(tmp_path / "other", features=rows), {"seed": seed})
+        return json.loads(output("compare", "--dataset", "other", "--json"))["data_note"]
+
+    rows = feature_rows(40)
+    run(write_dataset(tmp_path / "other", features=rows))
+    assert note_after(rows[::-1], 1) is None
+    assert "different documents or candidates" in note_after(rows.iloc[1:], 1)

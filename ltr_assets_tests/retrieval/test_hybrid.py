@@ -41,5 +41,25 @@ def test_a_feature_table_gets_the_hybrid_else_named_columns_else_the_best_featur
         tuned(["costs"], cost=[1, 2, 3])
 
 
+def test_a_named_column_replaces_the_hybrid_only_if_it_is_better():
+    assert tuned(["reranker"], bm25=[2, 3, 1], cosine=[2, 3, 1], reranker=[3, 2, 1]).weights == {"reranker": 1}
+    assert tuned(["reranker"], bm25=[3, 2, 1], cosine=[3, 2, 1], reranker=[2, 3, 1]).kind == "hybrid"
+
+
+def test_a_distance_is_reversed_but_a_column_of_noise_is_not():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"query_id": np.arange(400).astype(str).repeat(5), "doc_id": list("abcde") * 400})
+    closeness = rng.random(len(table))
+    table = table.assign(bm25=rng.random(len(table)), cosine_distance=1 - closeness, relevance=closeness.round())
+    baseline = tune_baseline(table, table, ["bm25", "cosine_distance"], (), "exponential")
+    assert baseline.weights["cosine_distance"] <= -0.9
+    assert min(point["weights"]["bm25"] for point in baseline.curve) == 0
+
+
+def test_a_missing_value_is_the_worst_in_a_reversed_column_too():
+    scores = Baseline("named column", {"price": -1}, wide=False).scores({"price": [1, 2, 3, np.nan]}, np.array([4]))
+    assert scores.tolist() == [1, 0.5, 0, 0]
+
+
 def test_group_sizes():
     assert group_sizes(pd.DataFrame({"query_id": ["2", "2", "10"]})).tolist() == [2, 1]

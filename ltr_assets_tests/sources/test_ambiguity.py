@@ -50,7 +50,7 @@ def test_a_doubtful_name_does_not_win_over_a_column_that_looks_like_grades(files
 
 
 def test_a_rating_is_the_grade_where_nothing_else_could_be(files):
-    alone = results(rating=[0, 3] * 15, price=range(30), locale=["de", "en", "fr"] * 10)
+    alone = results(rating=[0, 3] * 15, price=range(30), locale=[1, 2, 3] * 10, colour=["red", "blue"] * 15)
     by_query = products("rating of the judge").rename(columns={"rating": "size", "rating of the judge": "rating"})
     for table, grades in ((alone, {0, 3}), (by_query.assign(title="a b").drop(columns="bm25"), {0, 1})):
         assert set(files.read({"export.csv": table.to_csv(index=False)}).judgments["relevance"]) == grades
@@ -112,3 +112,9 @@ def test_vectors_out_of_step_with_their_table_are_pointed_out(files):
 
     assert "inflates the gain" not in warnings(pairs)
     assert "inflates the gain" in warnings(pairs[::-1])
+
+
+def test_position_is_the_engines_order_in_a_feature_table(files):
+    table = products("label").assign(Position=list(range(1, 31)) * 3)
+    features = files.read({"features.csv": table.to_csv(index=False)}).features
+    assert features["engine_score"].tolist() == (-table["Position"]).tolist()

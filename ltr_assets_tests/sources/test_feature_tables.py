@@ -24,7 +24,7 @@ def test_a_table_of_numbers_keeps_the_users_names(files):
     assert (corpus.features.dtypes[3:] == np.float32).all() and np.isnan(corpus.features["cosine_sim"][1])
     assert rows(corpus.queries) == [("2", "2"), ("10", "10")]
     assert list(corpus.documents) == ["doc_id"] and corpus.candidates is None
-    assert "columns hold text, and are not used: brand" in messages(corpus)
+    assert "columns hold text or ids, and are not used: brand" in messages(corpus)
 
 
 def test_features_and_judgments_may_be_apart(files):
