@@ -38,7 +38,9 @@ class Baseline:
 
     @property
     def formula(self) -> str:
-        return " + ".join(f"{weight:g} * {name}" for name, weight in self.weights.items())
+        first, *others = self.weights.items()
+        terms = (f" {'-' if weight < 0 else '+'} {abs(weight):g} * {name}" for name, weight in others)
+        return f"{first[1]:g} * {first[0]}{''.join(terms)}"
 
     def scores(self, table: Mapping[str, Any], groups: np.ndarray) -> np.ndarray:
         """Scores for rows that are grouped by query, `groups` giving each query's row count."""

@@ -52,7 +52,7 @@ def test_a_distance_is_reversed_but_a_column_of_noise_is_not():
     closeness = rng.random(len(table))
     table = table.assign(bm25=rng.random(len(table)), cosine_distance=1 - closeness, relevance=closeness.round())
     baseline = tune_baseline(table, table, ["bm25", "cosine_distance"], (), "exponential")
-    assert baseline.weights["cosine_distance"] <= -0.9
+    assert baseline.weights["cosine_distance"] <= -0.9 and " * bm25 - " in baseline.formula
     assert min(point["weights"]["bm25"] for point in baseline.curve) == 0
 
 
