@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from ltr_assets.config.encoder import EncoderSettings
-from ltr_assets.index.encoder import load_encoder, prepare_encoder
+from ltr_assets.index.encoder.embedding import load_encoder, prepare_encoder
 
 PEER = "sentence-transformers"
 

@@ -23,7 +23,7 @@ from ltr_assets.pipeline.stage import Build
 from ltr_assets.pipeline.training import training_data
 from ltr_assets.store.datasets import open_dataset
 
-COLLECTIONS = ("travel", "vispub", "cs276", "cranfield", "mq2008")
+COLLECTIONS = ("travel", "vispub", "cs276", "cranfield", "dbpedia", "mq2008")
 ROUNDS, PATIENCE = 500, 50
 
 

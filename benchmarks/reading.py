@@ -64,6 +64,19 @@ def main():
             folder = text_dataset(Path(scratch, label), table, name, write)
             report(f"{len(table):,} judgments, {label}", partial(read_corpus, folder, Settings()), options.repeats)
 
+        documents = pd.DataFrame({"doc_id": np.arange(options.rows), "title": "sofa"})
+        prices = pd.Series(rng.random(options.rows) * 10_000).round(2)
+        days = pd.Series(pd.to_datetime(rng.integers(10**7, size=options.rows) // 600 * 600 + 17 * 10**8, unit="s"))
+        for label, column in {
+            "prices with a point": prices,
+            "prices with a decimal comma": prices.astype("str").str.replace(".", ","),
+            "ISO dates": days,
+            "dates as Jira writes them": days.dt.strftime("%d/%b/%y %H:%M"),
+        }.items():
+            folder = text_dataset(Path(scratch, label), table[:500], "qrels.txt", write_qrels)
+            documents.assign(value=column).to_csv(folder / "documents.csv", sep="\t", index=False)
+            report(f"{len(column):,} documents, {label}", partial(read_corpus, folder, Settings()), options.repeats)
+
         rows, path = table[: options.rows // 20], Path(scratch, "features.txt")
         values = pd.DataFrame(rng.random((len(rows), FEATURES)).round(6)).add_prefix("feature_")
         write_letor(rows.join(values), list(values), path)

@@ -12,19 +12,14 @@ IMAGE = Path(__file__).parent / "images" / "asset-graph.png"
 
 
 def take(dagster: str) -> None:
-    with open_page(width=1600, height=520) as page:
+    with open_page(width=2000, height=800) as page:
         page.set_default_timeout(120_000)
         skip_welcome(page)
         page.goto(f"{dagster}/locations/ltr_assets/asset-groups/synthetic")
         page.get_by_role("button", name="Hide navigation").click()
         page.reload()  # the graph is fitted to its space once, on loading
         page.get_by_text("promoted_model").first.wait_for()
-        # Drag the graph out from under the zoom buttons.
-        page.mouse.move(800, 480)
-        page.mouse.down()
-        page.mouse.move(778, 480, steps=2)
-        page.mouse.up()
-        page.wait_for_timeout(15_000)  # statuses arrive after the graph
+        page.wait_for_timeout(25_000)  # statuses arrive after the graph
         page.screenshot(path=IMAGE)
 
 

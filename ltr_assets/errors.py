@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from ltr_assets.redaction import without_secrets
+
 
 class LtrError(Exception):
     """A failure whose message says what happened and what to do."""
@@ -18,6 +20,13 @@ class InputError(LtrError, ValueError):
 
 class BundleError(InputError):
     """A bundle that is missing, damaged or from a newer format."""
+
+
+def message_of(error: BaseException) -> str:
+    """What to tell the user. Our own messages hold no secret; a library's may."""
+    if isinstance(error, LtrError):
+        return str(error)
+    return without_secrets(str(error) if isinstance(error, OSError) else f"{type(error).__name__}: {error}")
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

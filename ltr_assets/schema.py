@@ -1,4 +1,4 @@
-"""What a validated data set is. Every reader produces a `Corpus`; nothing downstream reads the user's files."""
+"""The tables of a validated data set. Every reader produces a `Corpus`; no later stage reads the user's files."""
 
 import re
 import unicodedata
@@ -16,6 +16,9 @@ from ltr_assets.files import read_json, write_json
 SPLITS = ("train", "validation", "test")
 PAIR = ["query_id", "doc_id"]
 ENGINE_SCORE = "engine_score"
+HISTORY_UNTIL = "history_until"
+ID_MATCH, ID_BONUS = "query_is_id", 1000.0
+"""The feature that marks the document whose id the query is, and what it adds to any score."""
 
 MAX_CANDIDATES = 10_000  # LightGBM's limit for one query
 MAX_QUERY_CHARS = 10_000
@@ -23,7 +26,7 @@ MAX_FIELD_CHARS = 1_000_000
 
 ColumnKind = Literal["text", "category", "number", "date"]
 
-_TABLES = ("documents", "queries", "judgments", "candidates", "features")
+_TABLES = ("documents", "queries", "judgments", "candidates", "features", "clicks")
 _VECTORS = ("document_vectors", "query_vectors")
 
 
@@ -51,7 +54,11 @@ class Corpus:
     features: a ready feature table in place of text: `query_id`, `doc_id`, one float32 column a feature.
         Then `candidates` is None, and `engine_score` may stand here; it is not a feature.
     document_vectors, query_vectors: the user's own, float32, row for row with their tables; both or neither.
-    notes: JSON facts about the source. `synthetic` is true for generated data.
+    clicks: every row of a log whose searches are in order: `query` (its `query_identity`), `doc_id`, `time`, `clicks`,
+        `conversions`, expected `examinations`, and `context.NAME` columns. Each row of `queries` is then one search,
+        which may count the clicks before its `history_until`.
+    notes: JSON facts about the source. `synthetic` is true for generated data. `conventions` has the `decimal`
+        or `date_order` that was inferred for a column, by the column's name.
     """
 
     documents: pd.DataFrame
@@ -63,6 +70,12 @@ class Corpus:
     query_vectors: np.ndarray | None = None
     findings: list[Finding] = field(default_factory=list)
     notes: dict[str, Any] = field(default_factory=dict)
+    clicks: pd.DataFrame | None = None
+
+    @property
+    def listed_pairs(self) -> pd.DataFrame | None:
+        """The pairs that the user gave to be ranked: candidates, or else feature rows. None if they are retrieved."""
+        return self.candidates if self.features is None else self.features
 
     def save(self, folder: Path) -> None:
         for name in _TABLES:
@@ -104,12 +117,12 @@ def normalise_query(query: str) -> str:
 
 
 def query_words(query: str) -> str:
-    """The form in which two queries count as duplicates, to be kept in one split. The order of words is lost too."""
+    """A query's words, sorted. `Cheap flights` and `flights, cheap` get the same key, and so the same split."""
     return " ".join(sorted(normalise_query(query).split()))
 
 
 def query_identity(query: str) -> str:
-    """The form in which two spellings are one query, and share their labels. `C++` and `C#` stay apart."""
+    """The key by which spellings share labels: `Red sofa?` and `red sofa` are one query, `C++` and `C#` are two."""
     folded = unicodedata.normalize("NFKC", query).casefold()
     spaced = "".join(" " if unicodedata.category(sign)[0] == "P" and sign != "#" else sign for sign in folded)
     return " ".join(spaced.split() or folded.split())

@@ -13,9 +13,11 @@ import numpy as np
 import pandas as pd
 
 from ltr_assets import Ranker
+from ltr_assets.pipeline.data import corpus_of
 from ltr_assets.pipeline.features import feature_table
 from ltr_assets.pipeline.ladder import ladder
 from ltr_assets.pipeline.training import lambdamart_model
+from ltr_assets_tests.evaluation.shops import embedded
 from ltr_assets_tests.support import build_of, synthetic_tables, write_dataset
 
 HOSTILE_TITLE = "<script>alert(1)</script><img src=x onerror=alert(2)> [red]kayak[/red] \x1b[31m=1+1"
@@ -37,7 +39,7 @@ class Trained:
 
     @cached_property
     def ranker(self):
-        return Ranker.load(self.folder)
+        return Ranker(self.folder)  # with no store, since each test has its own home
 
     def expected(self, count=None):
         """Each test query's row, and its scores by document."""
@@ -58,7 +60,7 @@ def trained(source, **settings):
         folder = build.folder(lambdamart_model)
         test = pd.read_parquet(build.folder(ladder) / "test.parquet")
         test["model"] = Ranker.load(folder).score_rows(feature_table(build, "test"))
-    return Trained(home, source, folder, build.corpus.queries.set_index("query_id", drop=False), test)
+    return Trained(home, source, folder, corpus_of(build).queries.set_index("query_id", drop=False), test)
 
 
 def _new_folder(name):
@@ -97,10 +99,9 @@ def text_model():
 def vector_model():
     """Ranks given candidates by supplied vectors. Every document has the same date."""
     documents, queries, judgments = _small_tables()
-    rng = np.random.default_rng(0)
     documents, queries = (
-        table.assign(vector=[str(vector) for vector in rng.normal(size=(len(table), 6)).round(3).tolist()])
-        for table in (documents.assign(date="2024-01-01"), queries)
+        table.assign(vector=[str(vector) for vector in embedded(table[text].fillna("none"), 6).round(3).tolist()])
+        for table, text in ((documents.assign(date="2024-01-01"), "title"), (queries, "query"))
     )
     tables = {"documents": documents, "queries": queries, "judgments": judgments}
     return trained(write_dataset(_new_folder("vectors"), candidates=judgments.drop(columns="relevance"), **tables))

@@ -1,7 +1,6 @@
 """What the tests of unattended runs share: a data set that needs no encoder, a webhook, and views of both stores."""
 
 import json
-import sys
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -15,8 +14,6 @@ from ltr_assets.store.datasets import find_dataset
 from ltr_assets.store.live import read_models
 from ltr_assets_tests.browser import eventually
 from ltr_assets_tests.support import write_dataset
-
-LTR = [sys.executable, "-m", "ltr_assets"]
 
 
 def feature_rows(queries=120, seed=0, noise=0.3, first=0):

@@ -10,7 +10,7 @@ from ltr_assets_tests.support import build_of
 def test_the_generated_collection_is_valid_and_can_be_learned(tmp_path, monkeypatch):
     monkeypatch.setattr(generated, "DOCUMENTS", 4000)
     monkeypatch.setattr(generated, "QUERIES", 300)
-    facts = build_of(generated.write_collection(tmp_path / "generated", 1)).facts(evaluation_report)
+    facts = build_of(generated.write_collection(tmp_path / "generated", 1)).result(evaluation_report).shown()
     assert facts["encoder"] == "supplied vectors"
     assert 0.1 < facts["baseline_ndcg"] < facts["model_ndcg"] < 1
 

@@ -1,4 +1,4 @@
-"""Speed against the peers, and at scale, as Markdown tables. By default every part runs.
+"""Speed against the peer, and at scale, as Markdown tables. By default every part runs.
 
 Each row is printed as soon as it is known. Run it on an idle machine, from the repository's root.
 """
@@ -15,13 +15,11 @@ from benchmarks.speed.commands import commands
 from benchmarks.speed.harness import Bench
 from benchmarks.speed.parts import encoding, ndcg, vectors
 from benchmarks.speed.queries import http, rank_query
-from benchmarks.speed.runs import plain, runs
+from benchmarks.speed.runs import runs
 from benchmarks.speed.scale import scale, table
 from ltr_assets.threads import usable_cores
 
-PARTS = {
-    part.__name__: part for part in (runs, rank_query, http, ndcg, encoding, commands, vectors, table, scale, plain)
-}
+PARTS = {part.__name__: part for part in (runs, rank_query, http, ndcg, encoding, commands, vectors, table, scale)}
 
 
 @click.command(help=__doc__)

@@ -15,7 +15,7 @@ import click
 import psutil
 
 from ltr_assets.config.encoder import EncoderSettings
-from ltr_assets.index.encoder import prepare_encoder
+from ltr_assets.index.encoder.embedding import prepare_encoder
 
 LTR = ("-m", "ltr_assets")
 PEER = ("-m", "benchmarks.speed.peer")
@@ -106,7 +106,7 @@ class Bench:
     def offline(self):
         """Has both sides fetch and prepare the encoder outside any timing. Gives the peer's environment."""
         prepare_encoder(EncoderSettings(), self.folder())
-        python("-c", "from benchmarks.speed import peer; peer.SentenceTransformer(peer.MODEL)")
+        python("-c", "from benchmarks.speed import peer; peer.Encoder()")
         return {"HF_HUB_OFFLINE": 1}
 
     def copy_of(self, name):
@@ -124,7 +124,7 @@ class Bench:
         return run
 
     def cold_peer(self, name):
-        """The assembled peer. Writing its vector cache is a few hundredths of a second."""
+        """The peer. Writing its vector cache is a few hundredths of a second."""
         folder = self.folder()
         run = python(*PEER, self.data / name, folder, "--cache", folder / "cache.pickle", **self.offline)
         self.peers[name] = folder

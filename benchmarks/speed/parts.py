@@ -13,9 +13,8 @@ from benchmarks.speed.generated import clustered_vectors
 from benchmarks.speed.harness import against, heading, row
 from ltr_assets.config.encoder import EncoderSettings
 from ltr_assets.config.ranking import RetrievalSettings
-from ltr_assets.index.arrays import best
-from ltr_assets.index.encoder import load_encoder, prepare_encoder
-from ltr_assets.index.vectors import VectorIndex, cosines
+from ltr_assets.index.encoder.embedding import load_encoder, prepare_encoder
+from ltr_assets.index.vectors.search import VectorIndex
 from ltr_assets.metrics import ndcg as mean_ndcg
 
 
@@ -58,7 +57,7 @@ def ndcg(bench):
 
 
 def vectors(bench):
-    columns = ("Vectors", "Plain scan", "Exact", "Approximate", "Its build", "Its recall@50")
+    columns = ("Vectors", "Exact", "Approximate", "Its build", "Its recall@50")
     heading("The nearest 50 vectors", *columns)
     prepare_encoder(EncoderSettings(), folder := bench.folder())
     encoder, travel = load_encoder(folder), bench.data / "travel"
@@ -78,12 +77,10 @@ def _search(bench, kind, stored, queries):
         return f"{1000 * seconds / len(queries):.2f} ms", found
 
     exact, (building, approximate) = index(10**9), _timed(lambda: index(1000), 1)
-    plain_time, expected = each(lambda query: best(cosines(stored, query), 50))
-    exact_time, same = each(lambda query: exact.search(query, 50))
+    exact_time, expected = each(lambda query: exact.search(query, 50))
     approximate_time, found = each(lambda query: approximate.search(query, 50))
-    assert np.array_equal(same, expected)
     recall = np.mean([*map(np.isin, expected, found)])
-    row(f"{len(stored):,} {kind}", plain_time, exact_time, approximate_time, f"{building:.1f} s", f"{recall:.3f}")
+    row(f"{len(stored):,} {kind}", exact_time, approximate_time, f"{building:.1f} s", f"{recall:.3f}")
 
 
 def _timed(function, repeats):

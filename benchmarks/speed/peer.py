@@ -1,7 +1,8 @@
 """The classic recipe as a careful user would assemble it, with nothing from ltr_assets.
 
-    python -m benchmarks.speed.peer DATASET OUTPUT [--bm25 rank_bm25] [--cache FILE]
+    python -m benchmarks.speed.peer DATASET OUTPUT [--cache FILE]
 
+It encodes with the Hub's ready int8 graph in ONNX Runtime, and imports no torch.
 It retrieves by BM25 and cosine, tunes their blend, trains LambdaMART, saves it all, and prints test NDCG@10.
 """
 
@@ -14,21 +15,47 @@ from pathlib import Path
 import click
 import lightgbm as lgb
 import numpy as np
+import onnxruntime
 import pandas as pd
 import Stemmer
-import torch
 from bm25s import BM25
 from bm25s.stopwords import STOPWORDS_EN
-from rank_bm25 import BM25Okapi
-from sentence_transformers import SentenceTransformer
+from huggingface_hub import hf_hub_download
+from tokenizers import Tokenizer
 
-MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+MODEL = "Xenova/all-MiniLM-L6-v2"
+BATCH = 16
+MOST_TOKENS = 256
 DEPTH = 50
 PARAMETERS = {"objective": "lambdarank", "num_leaves": 31, "learning_rate": 0.05, "min_data_in_leaf": 50}
 
 _STOP_WORDS = frozenset(STOPWORDS_EN)
 _DISCOUNTS = 1 / np.log2(np.arange(2, 12))
 _stemmer = Stemmer.Stemmer("english")
+
+
+class Encoder:
+    """Texts sorted by length, in padded batches. With 0 threads ONNX Runtime takes every core."""
+
+    def __init__(self, threads=0):
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        self._session = onnxruntime.InferenceSession(hf_hub_download(MODEL, "onnx/model_quantized.onnx"), options)
+        self._tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
+        self._tokenizer.enable_truncation(MOST_TOKENS)
+        self._tokenizer.enable_padding()
+
+    def encode(self, texts):
+        order = np.argsort([len(text) for text in texts])
+        batches = ([texts[n] for n in order[start : start + BATCH]] for start in range(0, len(texts), BATCH))
+        return np.concatenate([*map(self._encode_batch, batches)])[np.argsort(order)]
+
+    def _encode_batch(self, texts):
+        tokens = self._tokenizer.encode_batch(texts)
+        ids, mask = np.array([one.ids for one in tokens]), np.array([one.attention_mask for one in tokens])
+        feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+        sums = np.einsum("btd,bt->bd", self._session.run(None, feed)[0], mask.astype(np.float32))
+        return sums / np.linalg.norm(sums, axis=1, keepdims=True)
 
 
 def terms(text):
@@ -52,19 +79,15 @@ def candidates(index, query, cosine):
 def encode(encoder, texts, cache):
     known = pickle.loads(cache.read_bytes()) if cache and cache.exists() else {}
     if missing := [text for text in dict.fromkeys(texts) if text not in known]:
-        known |= zip(missing, encoder.encode(missing, normalize_embeddings=True), strict=True)
+        known |= zip(missing, encoder.encode(missing), strict=True)
         if cache:
             cache.write_bytes(pickle.dumps(known))
     return np.array([known[text] for text in texts])
 
 
-def build_index(documents, texts, vectors, library):
-    tokens = [terms(text) for text in texts]
-    if library == "bm25s":
-        bm25 = BM25()
-        bm25.index(tokens, show_progress=False)
-    else:
-        bm25 = BM25Okapi(tokens)
+def build_index(documents, texts, vectors):
+    bm25 = BM25()
+    bm25.index([terms(text) for text in texts], show_progress=False)
     return {
         "bm25": bm25,
         "vectors": vectors,
@@ -93,16 +116,15 @@ def lightgbm_set(examples, reference=None):
 @click.command(help=__doc__)
 @click.argument("dataset", type=Path)
 @click.argument("output", type=Path)
-@click.option("--bm25", "library", type=click.Choice(["bm25s", "rank_bm25"]), default="bm25s")
 @click.option("--cache", type=Path, help="Keep vectors in this file, by text.")
-def train(dataset, output, library, cache):
+def train(dataset, output, cache):
     documents, queries, judgments = (
         pd.read_csv(dataset / f"{name}.csv", dtype={"doc_id": str, "query_id": str})
         for name in ("documents", "queries", "judgments")
     )
     texts = (documents["title"].fillna("") + " " + documents.get("text", "")).fillna(documents["title"]).tolist()
-    vectors = encode(SentenceTransformer(MODEL, device="cpu"), texts + queries["query"].tolist(), cache)
-    index = build_index(documents, texts, vectors[: len(texts)], library)
+    vectors = encode(Encoder(), texts + queries["query"].tolist(), cache)
+    index = build_index(documents, texts, vectors[: len(texts)])
 
     grades = {query_id: {} for query_id in queries["query_id"]}
     for query_id, doc_id, grade in judgments[["query_id", "doc_id", "relevance"]].itertuples(index=False):
@@ -130,16 +152,15 @@ def train(dataset, output, library, cache):
 
 
 class PeerRanker:
-    """Only torch gets threads: pools that spin beside it slow a single query down."""
+    """Only the encoder gets threads: pools that spin beside it slow a single query down."""
 
     def __init__(self, folder, threads):
-        torch.set_num_threads(threads)
-        self._encoder = SentenceTransformer(MODEL, device="cpu")
+        self._encoder = Encoder(threads)
         self._index = pickle.loads((folder / "index.pickle").read_bytes())
         self._booster = lgb.Booster(model_file=folder / "model.txt")
 
     def rank_query(self, query):
-        vector = self._encoder.encode(query, normalize_embeddings=True)
+        vector = self._encoder.encode([query])[0]
         rows, table = candidates(self._index, query, self._index["vectors"] @ vector)
         scores = self._booster.predict(table, num_threads=1)
         return [{"doc_id": self._index["ids"][rows[n]], "score": float(scores[n])} for n in np.argsort(-scores)[:10]]

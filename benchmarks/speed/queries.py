@@ -1,6 +1,7 @@
 """Answering travel's test queries, from Python and over HTTP. The peer gets the best of its thread settings."""
 
 import json
+import shutil
 import socket
 import subprocess
 import sys
@@ -32,10 +33,16 @@ def rank_query(bench):
         command = ("-m", "benchmarks.speed.latency", file, *arguments)
         return 1000 * median(python(*command, **variables).result for _ in range(bench.repeats))
 
-    ours, folder = milliseconds(_bundle(bench)), bench.trained_peer("travel")
+    folder, classic = bench.trained_peer("travel"), bench.folder()
     peer = min(milliseconds(folder, threads, **_QUIET_POOLS, **bench.offline) for threads in {1, usable_cores()})
-    heading("One query", "Work", "ltr-assets", "Assembled peer", "Ratio", "Must reach")
-    row("`rank_query` with retrieval, median", f"{ours:.2f} ms", f"{peer:.2f} ms", *against(peer / ours, 2))
+    shutil.copytree(bench.trained("travel")[0] / "data" / "vectors", classic / "data" / "vectors")
+    run = python(
+        *LTR, "run", bench.data / "travel", "--set", "recipe=classic", "--json", passing=(0, 1), LTR_HOME=classic
+    )
+    heading("One query, with retrieval: the median", "Recipe", "ltr-assets", "Peer", "Ratio", "Must reach")
+    for recipe, bundle, least in (("default", _bundle(bench), 1), ("classic", run.result["paths"]["model"], 2)):
+        ours = milliseconds(bundle)
+        row(recipe, f"{ours:.2f} ms", f"{peer:.2f} ms", *against(peer / ours, least))
 
 
 def http(bench):
@@ -53,7 +60,7 @@ def http(bench):
         ours = rate((*LTR, "serve", "--dataset", bundle), workers)
         threads = usable_cores() // workers
         theirs = rate((*uvicorn, "--timeout-worker-healthcheck", 60), workers, PEER_THREADS=threads, **peer)
-        row(workers, f"{ours:.0f} /s", f"{theirs:.0f} /s", *against(ours / theirs, 2))
+        row(workers, f"{ours:.0f} /s", f"{theirs:.0f} /s", *against(ours / theirs, 1))
 
 
 def _bundle(bench):

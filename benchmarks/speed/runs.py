@@ -1,4 +1,4 @@
-"""`ltr run` against the peers: from nothing, with nothing changed, and after a small change."""
+"""`ltr run` against the peer: from nothing, with nothing changed, and after a small change."""
 
 import pandas as pd
 
@@ -8,25 +8,17 @@ _COLUMNS = ("Work", "ltr-assets", "Peer", "Ratio", "Must reach")
 
 
 def runs(bench):
-    heading("Whole runs, against the assembled peer", *_COLUMNS, "Test NDCG@10, ours and the peer's")
+    heading("Whole runs, against the peer", *_COLUMNS, "Test NDCG@10, ours and the peer's")
     for name in ("travel", "vispub"):
         # In turns, so that a slow spell of the machine falls on both.
         ours, peers = zip(*[(bench.cold_run(name), bench.cold_peer(name)) for _ in range(bench.repeats)], strict=True)
-        _compare(f"{name}, nothing cached but the encoder", ours, peers, 1)
+        _compare(f"{name}, nothing cached but the encoder", ours, peers, 1.3)
         if name == "travel":
             home, _ = bench.trained(name)
             _compare("travel, nothing changed", [ltr_run(bench.copy_of(name), home) for _ in range(5)], peers, 20)
             retrained, cached = zip(*[_retrain(bench, name, seed) for seed in range(bench.repeats)], strict=True)
-            _compare("travel, 1% changed", retrained, peers, 2.5)
+            _compare("travel, 1% changed", retrained, peers, 2)
             _compare("travel, 1% changed; the peer has a vector cache", retrained, cached, None)
-
-
-def plain(bench):
-    heading("The plain peer", "Data set", "Time", "Test NDCG@10")
-    for name in ("travel", "vispub"):
-        command = (*PEER, bench.data / name, bench.folder(), "--bm25", "rank_bm25")
-        done = [python(*command, **bench.offline) for _ in range(bench.repeats)]
-        row(name, f"{median_seconds(done):.1f} s", f"{done[0].result['model_ndcg']:.4f}")
 
 
 def _retrain(bench, name, seed):

@@ -6,23 +6,24 @@ A subcommand imports the library inside its function, so that `--help` and the o
 import os
 import pkgutil
 import sys
+import traceback
 from importlib import import_module
 
 import click
 
-from ltr_assets.errors import LtrError
+from ltr_assets.errors import LtrError, message_of
+from ltr_assets.redaction import without_secrets
+
+# A trailing underscore lets a module be named after a keyword, as `import_` is.
+_MODULES = {module.name.rstrip("_"): module.name for module in pkgutil.iter_modules(__path__) if module.name[0] != "_"}
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        # A trailing underscore lets a module be named after a keyword, as `import_` is.
-        return [module.name.rstrip("_") for module in pkgutil.iter_modules(__path__) if module.name[0] != "_"]
+        return list(_MODULES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        for module in pkgutil.iter_modules(__path__):
-            if module.name[0] != "_" and module.name.rstrip("_") == cmd_name:
-                return import_module(f"{__name__}.{module.name}").command
-        return None
+        return import_module(f"{__name__}.{_MODULES[cmd_name]}").command if cmd_name in _MODULES else None
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -41,10 +42,10 @@ def main() -> None:
         click.echo("Interrupted.", err=True)
         code = 130
     except Exception as error:
+        hint = "" if isinstance(error, LtrError | OSError) else " (set LTR_DEBUG=1 for the traceback)"
         if os.environ.get("LTR_DEBUG"):
-            raise
-        expected = isinstance(error, LtrError | OSError)
-        message = error if expected else f"{type(error).__name__}: {error} (set LTR_DEBUG=1 for the traceback)"
-        click.echo(f"Error: {message}", err=True)
-        code = getattr(error, "exit_code", LtrError.exit_code)
+            click.echo(without_secrets(traceback.format_exc()), err=True)
+        else:
+            click.echo(f"Error: {message_of(error)}{hint}", err=True)
+        code = error.exit_code if isinstance(error, LtrError) else LtrError.exit_code
     sys.exit(code)

@@ -2,6 +2,7 @@
 
 import json
 import tomllib
+from pathlib import Path
 from typing import Any
 
 import click
@@ -34,13 +35,19 @@ set_option = click.option(
     help="Override a setting of ltr.toml, such as text.language=german. May be repeated.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON alone on standard output.")
+open_option = click.option("--open/--no-open", "in_browser", default=True, help="Show the page in the browser.")
 folds_option = click.option(
     "--folds", type=click.IntRange(2, 20), help="Cross-validate over this many folds of the non-test queries."
-)
-dataset_option = click.option(
-    "--dataset", metavar="NAME", help="A data set's name or folder. By default the only one, leaving synthetic aside."
 )
 
 
 def print_json(value: Any) -> None:
     click.echo(json.dumps(value, indent=2, allow_nan=False))
+
+
+def show_page(path: Path, in_browser: bool) -> None:
+    import webbrowser
+
+    click.echo(path)
+    if in_browser and not webbrowser.open(path.resolve().as_uri()):
+        click.echo("No browser was found. The page is one file: copy it to any machine that has one.", err=True)

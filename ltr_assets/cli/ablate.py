@@ -4,11 +4,12 @@ from typing import Any
 
 import click
 
+from ltr_assets.cli._dataset import takes_dataset
 from ltr_assets.cli._options import folds_option, json_option, print_json, set_option
 
 
 @click.command()
-@click.argument("dataset", required=False)
+@takes_dataset()
 @folds_option
 @set_option
 @json_option

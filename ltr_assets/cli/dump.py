@@ -4,14 +4,13 @@ from pathlib import Path
 
 import click
 
-from ltr_assets.cli._options import dataset_option
+from ltr_assets.cli._dataset import takes_dataset
 
 
 @click.command("dump")
-@click.argument("out", type=click.Path(path_type=Path))
-@dataset_option
+@takes_dataset("out", required=True)
 @click.option("--format", "form", type=click.Choice(["csv", "letor"]), default="csv", help="Of the three splits.")
-def command(out: Path, dataset: str | None, form: str) -> None:
+def command(out: str, dataset: str | None, form: str) -> None:
     """Write the latest run's splits with their features, and its test rankings as TREC runs, to the new folder OUT."""
     import pandas as pd
 
@@ -28,7 +27,7 @@ def command(out: Path, dataset: str | None, form: str) -> None:
 
     splits = table("query_splits", "splits.parquet")
     names = write_run_files(
-        out,
+        Path(out),
         {split: table("feature_tables", f"{split}.parquet") for split in SPLITS},
         table("raw_corpus", "judgments.parquet").merge(splits, on="query_id"),
         table("evaluation_report", TEST_SCORES),

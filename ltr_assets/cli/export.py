@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from ltr_assets.cli._options import dataset_option
+from ltr_assets.cli._dataset import takes_dataset
 
 
 def _parse_renames(_context: click.Context, _option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
@@ -24,7 +24,7 @@ def _parse_renames(_context: click.Context, _option: click.Parameter, pairs: tup
     metavar="TARGET",
     help="opensearch (the LTR plugin, also Elasticsearch's), solr, vespa, or painless (a rescore script).",
 )
-@dataset_option
+@takes_dataset()
 @click.option("-o", "--out", type=click.Path(dir_okay=False, path_type=Path), help="By default, standard output.")
 @click.option("--name", help="The model's name in the engine. By default from the data set and the bundle's id.")
 @click.option(
@@ -40,7 +40,7 @@ def command(
 ) -> None:
     """Write the live model for a search engine. It must have been trained on a table of the engine's features.
 
-    --dataset also takes a bundle's folder.
+    DATASET may be a bundle's folder.
     """
     from ltr_assets.export import export_model
     from ltr_assets.store.live import find_bundle

@@ -30,8 +30,10 @@ class Settings(Section):
 
     name: str | None = Field(None, pattern=r"^\w[\w .-]{0,99}$")
     """The data set's name; by default its folder's."""
-    recipe: Literal["auto", "classic"] = "auto"
-    """`classic` is BM25, cosine, recency and authority under fixed LightGBM parameters."""
+    recipe: Literal["auto", "thorough", "classic"] = "auto"
+    """`thorough` adds a second encoder and a cross-encoder. `classic` is four signals under fixed parameters."""
+    baseline_only: bool = False
+    """Make the hybrid live from the documents alone, with no labels and no training. It replaces no learned model."""
     seed: int = Field(0, ge=0, lt=2**31)
     """Seed of training and of the bootstrap."""
     folds: int | None = Field(None, ge=2, le=20)

@@ -1,6 +1,7 @@
 """Settings for reading a data set and splitting its queries."""
 
 import codecs
+from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
@@ -22,7 +23,9 @@ class DataSettings(Section):
     features: str | None = None
     """A ready feature table, in place of text."""
     clicks: str | None = None
-    """A click log, in place of judgments: impressions or UBI events."""
+    """A click log, in place of judgments: impressions, clicks alone or UBI events."""
+    must_pass: str | None = None
+    """A table of `query`, `doc_id` and `worst_rank`. A model that ranks one of them lower is rejected."""
     document_vectors: str | None = None
     """Your own document vectors: `.npy` row for row, or a table of `doc_id` and `vector`."""
     query_vectors: str | None = None
@@ -37,16 +40,24 @@ class DataSettings(Section):
     """The decimal mark. `auto` refuses a column that could be read either way, such as 1,234."""
     date_order: Literal["auto", "day-first", "month-first"] = "auto"
     """How to read 01/02/2024. `auto` refuses a column that could be read either way."""
+    date_format: str | None = None
+    """A `strptime` format, such as `%d.%m.%Y %Hh%M`, for dates that are not understood. It is tried first."""
     fold: int = Field(1, ge=1, le=5)
     """For LETOR's parts S1 to S5: fold 1 trains on S1 to S3, validates on S4 and tests on S5."""
     grades: dict[str, float] = {}
-    """What grades that are written as words are worth, such as `Exact = 2`."""
+    """What each grade is worth, where it is a word or on another scale, such as `Exact = 2` or `1 = 0`."""
     skip_ungraded: bool = False
     """Take an empty grade as not judged yet, rather than as an error."""
     examination: list[Annotated[float, Field(gt=0)]] = []
     """For clicks: how often each position is looked at, from the top. By default it is estimated from the log."""
     conversion_weight: float = Field(2, ge=0, le=100)
     """For clicks: how many further clicks a conversion is worth."""
+    roles: dict[str, Literal["context", "value", "outcome", "id", "ignore"]] = {}
+    """The role of a further column of a log or of the queries, where the inferred one is wrong."""
+    actions: dict[str, Literal["impression", "click", "conversion", "ignore"]] = {}
+    """What a log's own event names mean, such as `product_click = "click"`."""
+    max_searches: int = Field(20_000, ge=20)
+    """For a log: the most searches to train on. Validation and test get a quarter each; the history counts all."""
     max_gigabytes: float = Field(8, gt=0)
     """The most that one file may hold, once decompressed."""
 
@@ -59,6 +70,14 @@ class DataSettings(Section):
         flat = {name: value for name, value in columns.items() if not isinstance(value, dict)}
         tables = {name: value for name, value in columns.items() if isinstance(value, dict)}
         return flat | {f"{table}.{name}": value for table, names in tables.items() for name, value in names.items()}
+
+    @field_validator("date_format")
+    @classmethod
+    def _reads_a_year(cls, layout: str | None) -> str | None:
+        moment = datetime(2024, 3, 31, tzinfo=UTC)
+        if layout is not None and datetime.strptime(moment.strftime(layout), layout).year != moment.year:
+            raise ValueError("Write a strptime format with a year, such as %d.%m.%Y")
+        return layout
 
     @field_validator("encoding")
     @classmethod

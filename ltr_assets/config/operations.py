@@ -1,8 +1,10 @@
 """Settings for when and where runs happen. None of them changes a score."""
 
+from collections.abc import Mapping
+from typing import Any
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from ltr_assets.config.section import Section
 from ltr_assets.errors import LtrError
@@ -26,7 +28,7 @@ class RetrainingSettings(Section):
     quiet_seconds: int = Field(60, ge=1)
     """How long the files must stay the same before the sensor takes them to be whole."""
     webhook: str | None = Field(None, repr=False)
-    """Where a failed or rejected run posts its reason, as JSON. LTR_WEBHOOK sets it for every data set."""
+    """Where a failed or rejected run is posted: a web address, or one of Apprise. LTR_WEBHOOK sets it for all."""
     keep_builds: int = Field(5, ge=1)
     """How many runs and versions keep their files. The live and the previous model always do."""
     max_drift: float = Field(0.25, gt=0, le=1)
@@ -36,8 +38,12 @@ class RetrainingSettings(Section):
 
     @field_validator("cron")
     @classmethod
-    def _five_fields(cls, cron: str | None) -> str | None:
-        if cron is not None and len(cron.split()) != 5 and not cron.startswith("@"):
+    def _real_times(cls, cron: str | None) -> str | None:
+        if cron is None:
+            return None
+        from croniter import croniter
+
+        if not ((len(cron.split()) == 5 or cron.startswith("@")) and croniter.is_valid(cron, strict=True)):
             raise ValueError('Give minute, hour, day, month and weekday, as in "0 3 * * 1"')
         return cron
 
@@ -50,12 +56,17 @@ class RetrainingSettings(Section):
             raise ValueError('Name a time zone, such as "UTC" or "Europe/Paris"') from None
         return zone
 
-    @field_validator("webhook")
+    @model_validator(mode="before")
     @classmethod
-    def _web_address(cls, address: str | None) -> str | None:
-        if address and not address.startswith(("http://", "https://")):
-            raise _BadWebhook("retraining.webhook must begin with https:// or http://.")
-        return address
+    def _one_address(cls, table: Any) -> Any:
+        if not isinstance(table, Mapping):
+            raise _BadWebhook('retraining must be one table: [retraining], then lines such as webhook = "https://...".')
+        address = table.get("webhook")
+        if address not in (None, "") and not (isinstance(address, str) and "://" in address):
+            raise _BadWebhook(
+                "retraining.webhook is one address, and must begin with https://, http:// or Apprise's scheme."
+            )
+        return table
 
 
 class ClusterSettings(Section):

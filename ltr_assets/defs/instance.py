@@ -11,8 +11,8 @@ from filelock import FileLock
 from ltr_assets.errors import InputError
 from ltr_assets.files import digest, written_aside
 from ltr_assets.store.datasets import Dataset
-from ltr_assets.store.endings import KILLED
 from ltr_assets.store.home import home
+from ltr_assets.store.notices import KILLED
 
 _SETTINGS = "telemetry:\n  enabled: false\nnux:\n  enabled: false\n"  # nux is a newsletter dialog on the first visit
 
@@ -35,18 +35,19 @@ def open_instance() -> dg.DagsterInstance:
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / "ltr.lock"):  # two processes must not create the databases at once
         instance = dg.DagsterInstance.local_temp(str(folder), overrides={"telemetry": {"enabled": False}})
-        instance.get_runs_count()
+        instance.get_run_records(limit=1)
     return instance
 
 
 def fail_abandoned_runs(instance: dg.DagsterInstance, dataset: Dataset) -> None:
-    """Dagster shows a killed `ltr run` as started for ever. The caller knows that none is in progress."""
-    unfinished = [dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTED]
-    for run in instance.get_runs(dg.RunsFilter(statuses=unfinished, tags=command_tags(dataset))):
+    """Mark each killed `ltr run` as failed, or Dagster shows it as started for ever. Hold the run lock to call this."""
+    unfinished = [dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.CANCELING]
+    for record in instance.get_run_records(dg.RunsFilter(statuses=unfinished, tags=command_tags(dataset))):
+        run = record.dagster_run
         if run.parent_run_id is None:  # one re-executed in the UI inherits the tags, and may be waiting for the lock
             instance.report_run_failed(run, KILLED)
 
 
 def command_tags(dataset: Dataset) -> dict[str, str]:
-    """Mark a run of `ltr run`. Its state's place tells it from those of other machines that share the instance."""
+    """The tag of runs that `ltr run` starts. It differs between machines and homes that share a Dagster instance."""
     return {"ltr/command": digest(platform.node(), dataset.state)}

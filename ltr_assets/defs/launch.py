@@ -8,8 +8,8 @@ import dagster as dg
 
 from ltr_assets.defs.assets import dataset_assets
 from ltr_assets.defs.instance import command_tags, fail_abandoned_runs, open_instance
-from ltr_assets.defs.names import resource_key
-from ltr_assets.defs.resource import NOT_IN_LAUNCHPAD, link_to_mlflow, run_resource
+from ltr_assets.defs.names import Group, dagster_name
+from ltr_assets.defs.resource import NOT_IN_LAUNCHPAD, group_resources, tag_run
 from ltr_assets.defs.triggers import retraining_job
 from ltr_assets.errors import LtrError
 from ltr_assets.pipeline.run import Run
@@ -17,7 +17,7 @@ from ltr_assets.store.runs import RunRecord
 
 
 def launch(run: Run, overrides: Mapping[str, Any], force: bool) -> RunRecord:
-    """Materialize every asset, and close the run. A rejection is a record; any other failure is raised."""
+    """Materialize every asset, and close the run. A rejected model is returned; any other failure is raised."""
     with ExitStack() as held:
         with closing(run):
             try:
@@ -25,8 +25,8 @@ def launch(run: Run, overrides: Mapping[str, Any], force: bool) -> RunRecord:
                 _execute(instance, run, overrides, force)
             except BaseException as error:
                 run.error = run.error or error
-        with suppress(Exception):  # no verdict is lost for a link
-            link_to_mlflow(instance, run)
+        with suppress(Exception):  # a failure to add the tags must not hide the verdict
+            tag_run(instance, run)
     if run.record:
         return run.record
     assert run.error
@@ -35,13 +35,14 @@ def launch(run: Run, overrides: Mapping[str, Any], force: bool) -> RunRecord:
 
 def _execute(instance: dg.DagsterInstance, run: Run, overrides: Mapping[str, Any], force: bool) -> None:
     dataset = run.dataset
-    job, key = retraining_job(dataset), resource_key(dataset)
-    definitions = dg.Definitions(dataset_assets(dataset, []), jobs=[job], resources={key: run_resource(dataset, run)})
-    # As validated, and recorded so that Re-execute in the UI repeats this run.
+    group = Group(dataset, dagster_name(dataset))
+    job = retraining_job(group)
+    definitions = dg.Definitions(dataset_assets(group), jobs=[job], resources=group_resources(group, run))
+    # The overrides go into the run's config, so that Re-execute in the UI repeats this run.
     valid = dataset.settings(overrides).model_dump(mode="json", exclude_unset=True)
     settings = {name: valid[name] for name in overrides if name not in NOT_IN_LAUNCHPAD}
     config = {
-        "resources": {key: {"config": settings | {"force": force}}},
+        "resources": {group.resource: {"config": settings | {"force": force}}},
         "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
     }
     fail_abandoned_runs(instance, dataset)

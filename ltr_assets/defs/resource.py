@@ -1,58 +1,79 @@
 """The resource that holds a data set's run. Its config is the settings schema, so the Launchpad edits those."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, Literal, get_args, get_origin
 
 import dagster as dg
 
 from ltr_assets.config import Settings
 from ltr_assets.config.section import Section
-from ltr_assets.defs.source import record_source
+from ltr_assets.defs.names import Group
+from ltr_assets.defs.outputs import outputs_manager
+from ltr_assets.defs.steps import Steps
+from ltr_assets.errors import InputError
 from ltr_assets.pipeline.run import Run
-from ltr_assets.store.datasets import Dataset
 
-# A run's config is stored and shown, which a webhook must not be.
+# Dagster stores and shows a run's config, so the webhook's secret address must stay out of it.
 NOT_IN_LAUNCHPAD = ("name", "retraining")
+STAMP_TAG = "ltr/files"
+"""On a run that the schedule or the sensor started: the state of the files that it was started for."""
+OUTCOME_TAG = "ltr/outcome"
+"""On a run that reached a verdict or refused its input, so that the same files need no other run."""
 _STOPPED = (dg.DagsterRunStatus.CANCELING, dg.DagsterRunStatus.CANCELED)
 
 
-def run_resource(dataset: Dataset, given: Run | None = None, *, observes: bool = True) -> dg.ResourceDefinition:
-    """`given` is a run that the caller has made, and will close."""
+def group_resources(group: Group, given: Run | None = None) -> dict[str, Any]:
+    """The resource makes and closes its own `Run`, unless the caller passes one as `given`."""
     schema = {name: field for name, field in _launchpad_fields(Settings).items() if name not in NOT_IN_LAUNCHPAD}
     schema["force"] = dg.Field(bool, default_value=False, description="Redo every step but the encoding.")
 
-    @dg.resource(config_schema=schema, description=f"Settings for {dataset.name}, on top of its ltr.toml.")
-    def run(context: dg.InitResourceContext) -> Iterator[Run]:
+    @dg.resource(config_schema=schema, description=f"Settings for {group.dataset.name}, on top of its ltr.toml.")
+    def steps(context: dg.InitResourceContext) -> Iterator[Steps]:
         assert context.instance and context.run
         instance, run_id, overrides = context.instance, context.run.run_id, dict(context.resource_config)
-        if observes:
-            record_source(instance, dataset)
-        if given:
-            yield given
-            return
         force = overrides.pop("force")
-        current = Run(dataset, run_id, overrides, force=force)
+        run = given or Run(group.dataset, run_id, overrides, force=force)
+        run.check_stop = partial(_raise_if_terminated, instance, run_id)
+        run.waits_for_rest = STAMP_TAG in context.run.tags and not group.tables
+        if given:
+            yield Steps(group, run, instance)
+            return
         try:
-            yield current
+            yield Steps(group, run, instance)
         finally:
             try:
-                stored = instance.get_run_by_id(run_id)
-                if stored and stored.status in _STOPPED:
-                    current.error = KeyboardInterrupt()
+                if _is_terminated(instance, run_id):
+                    run.error = KeyboardInterrupt()
             finally:
-                current.close()
-            link_to_mlflow(instance, current)
+                run.close()
+            tag_run(instance, run)
 
-    return run
+    return {group.resource: steps, group.io_manager: outputs_manager(group)}
 
 
-def link_to_mlflow(instance: dg.DagsterInstance, run: Run) -> None:
-    if link := run.tracker.link():
-        instance.add_run_tags(run.run_id, {f"mlflow/{run.dataset.name}": link["url"]})
+def tag_run(instance: dg.DagsterInstance, run: Run) -> None:
+    """Show the run's outcome, and its MLflow run, among its tags."""
+    tags = {f"mlflow/{run.dataset.name}": link["url"]} if (link := run.tracker.link()) else {}
+    if run.record or isinstance(run.error, InputError):
+        tags[OUTCOME_TAG] = run.record.status if run.record else "bad input"
+    if tags:
+        instance.add_run_tags(run.run_id, tags)
+
+
+def _is_terminated(instance: dg.DagsterInstance, run_id: str) -> bool:
+    stored = instance.get_run_by_id(run_id)
+    return stored is not None and stored.status in _STOPPED
+
+
+def _raise_if_terminated(instance: dg.DagsterInstance, run_id: str) -> None:
+    """Dagster cannot signal a process that it did not start, such as `ltr run`. It only marks the run."""
+    if _is_terminated(instance, run_id):
+        raise dg.DagsterExecutionInterruptedError
 
 
 def _launchpad_fields(section: type[Section]) -> dict[str, dg.Field]:
-    """No field has a default here: one would hide what ltr.toml says when the run starts."""
+    """A settings section as Dagster config. Fields have no defaults, which would override `ltr.toml`."""
     fields = {}
     for name, field in section.model_fields.items():
         if isinstance(field.default, Section):

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ltr_assets.config import Settings
 from ltr_assets.evaluation.ladder import RUNGS, own_only
-from ltr_assets.index.vectors import background_cosine
+from ltr_assets.index.vectors.search import background_cosine
 from ltr_assets.metrics import JudgedRun, compare
 from ltr_assets.retrieval.hybrid import OWN
 from ltr_assets.schema import among

@@ -1,4 +1,4 @@
-"""How far two samples lie apart."""
+"""Measures of how the data has changed since the live model was trained."""
 
 from collections.abc import Mapping
 
@@ -14,12 +14,11 @@ def distance(before: ArrayLike, now: ArrayLike) -> float:
 
     It is 0 where a sample is too small to tell.
     """
-    first, second = (_sample(values) for values in (before, now))
-    if min(len(first), len(second)) < LEAST_ROWS:
-        return 0.0
-    points = np.concatenate([first, second])
-    below = [np.searchsorted(sample, points, side="right") / len(sample) for sample in (first, second)]
-    return float(np.abs(below[0] - below[1]).max())
+    from scipy.stats import ks_2samp  # slow to import
+
+    first, second = _sample(before), _sample(now)
+    enough = min(len(first), len(second)) >= LEAST_ROWS
+    return float(ks_2samp(first, second, method="asymp").statistic) if enough else 0.0
 
 
 def changed_amounts(before: Mapping[str, float], now: Mapping[str, float], limit: float) -> list[str]:
@@ -36,4 +35,4 @@ def _sample(values: ArrayLike) -> np.ndarray:
     numbers = np.asarray(values, np.float64)
     if len(numbers) > _MOST_ROWS:
         numbers = np.random.default_rng(0).choice(numbers, _MOST_ROWS, replace=False)
-    return np.sort(np.where(np.isnan(numbers), -np.inf, numbers))
+    return np.where(np.isnan(numbers), -np.inf, numbers)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ltr_assets.errors import InputError
-from ltr_assets.schema import normalise_query, query_words
+from ltr_assets.schema import query_words
 
 UNUSED = "unused"
 _VALIDATION_SHARE = 0.15
@@ -21,7 +21,7 @@ def fold_splits(queries: pd.DataFrame, splits: np.ndarray, fold: int, folds: int
     used = splits != "test"
     pool = queries[used]
     dated = "date" in pool and pool["date"].notna().all() and pool["date"].nunique() >= 4 * folds
-    order = pool["date"] if dated else _hashes(pool["query"])
+    order = pool["date"] if dated else pool["query"].map(lambda text: zlib.crc32(query_words(text).encode()))
     place = (order.rank(method="min").to_numpy() - 1) / len(pool)
     if dated:
         start, end = (0.5 + step / folds / 2 for step in (fold, fold + 1))
@@ -36,9 +36,3 @@ def fold_splits(queries: pd.DataFrame, splits: np.ndarray, fold: int, folds: int
     result = np.full(len(queries), UNUSED, object)
     result[used] = chosen
     return result
-
-
-def _hashes(texts: pd.Series) -> pd.Series:
-    """One number for a query and its duplicates."""
-    own = texts.map(lambda text: zlib.crc32(normalise_query(text).encode()))
-    return own.groupby(texts.map(query_words)).transform("min")

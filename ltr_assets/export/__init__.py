@@ -7,8 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 from ltr_assets.errors import InputError, suggest
-from ltr_assets.export.forest import Forest
-from ltr_assets.export.interface import Export
+from ltr_assets.export.forest import Export, Forest
 from ltr_assets.learners import load_model
 from ltr_assets.learners.trees import TreeModel
 from ltr_assets.ranker.bundle import Bundle

@@ -6,9 +6,7 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 
-from ltr_assets.export.forest import Forest, Node, Split, below, short
-from ltr_assets.export.interface import Export
-from ltr_assets.learners.nodes import LARGEST
+from ltr_assets.export.forest import LARGEST, Export, Forest, Node, Split, below, short
 
 MOST_NODES = 100_000  # about 10 MB of JSON
 
@@ -28,7 +26,7 @@ def write(forest: Forest, name: str) -> Export:
         trees = forest.trees
         notes.append(
             "This model is too large to be written for a plugin that ignores a split's `missing` branch, as "
-            "that of OpenSearch 3.5 does. There, a document with a missing feature gets a wrong score."
+            "those before OpenSearch 3.8 do. There, a document with a missing feature gets a wrong score."
         )
     definition = json.dumps([_node(tree, forest.names, count(), 0) for tree in trees], separators=(",", ":"))
     content = {"model": {"name": name, "model": {"type": "model/xgboost+json", "definition": definition}}}
@@ -40,10 +38,10 @@ class _TooLarge(Exception):
 
 
 def _missing_only_right(node: Node, is_missing: dict[int, bool], made: Iterator[int]) -> Node:
-    """The same scores from a tree whose splits all send a missing value right, as some releases of the plugin do.
+    """Rewrite a tree so that every split sends a missing value right, as the plugin does before OpenSearch 3.8.
 
     Only a missing value fails `value < LARGEST`, so a further split leads it to a copy of the left branch.
-    `is_missing` holds what the way to `node` has shown of the features, which keeps the copies few.
+    `is_missing` says which features are known to be missing or present at `node`; those need no copy.
     """
     while isinstance(node, Split) and is_missing.get(node.feature):
         node = node.left if node.missing_left else node.right

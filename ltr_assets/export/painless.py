@@ -7,10 +7,12 @@ parameters: the nodes in preorder, a left child straight after its parent.
 from importlib.resources import files
 from typing import Any
 
-from ltr_assets.export.forest import Forest, Node, Split, short
-from ltr_assets.export.interface import Export
+from ltr_assets.export.forest import Export, Forest, Node, Split, short
 
 WINDOW = 100
+# Hits past the window keep their own score times this. At 0 they would all tie. A power of two keeps their order
+# exactly, and this one is too small to change a rescored hit's score.
+QUERY_WEIGHT = 2.0**-64
 _LEAF = -1
 
 
@@ -39,7 +41,7 @@ def write(forest: Forest, name: str) -> Export:
     script = {"lang": "painless", "source": files(__package__).joinpath("trees.painless").read_text(), "params": params}
     query = {
         "rescore_query": {"script_score": {"query": {"match_all": {}}, "script": script}},
-        "query_weight": 0,
+        "query_weight": QUERY_WEIGHT,
         "rescore_query_weight": 1,
     }
     notes = ["Add its `rescore` to your search. Each feature is read from params.values, or else from that field."]

@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ltr_assets.export.forest import Forest, Node, Split, above, below
-from ltr_assets.export.interface import Export
+from ltr_assets.export.forest import Export, Forest, Node, Split, above, below
 
 _SLACK = np.float32(1e-6)
 
@@ -25,7 +24,8 @@ def write(forest: Forest, name: str) -> Export:
     if not forest.missing_as_zero:
         params["isNullSameAsZero"] = False
         notes.append(
-            'It needs Solr 9.2 or later, and "defaultValue": "NaN" on each feature that can be missing. '
+            'It needs Solr 9.2 or later, and "defaultValue": "NaN" in the "params" of each feature that can be '
+            "missing. "
             "If your table has 0 for those, export with --missing-as-zero, which any Solr reads."
         )
     content = {
@@ -38,6 +38,6 @@ def write(forest: Forest, name: str) -> Export:
 
 
 def _less_slack(last_left: np.float32) -> np.float32:
-    """Solr adds a slack to each threshold, in float32. This one then comes nearest `last_left` without passing it."""
+    """The greatest threshold that is at most `last_left` after Solr has added its 1e-6, in float32."""
     guess = last_left - _SLACK
     return next(threshold for threshold in (above(guess), guess, below(guess)) if threshold + _SLACK <= last_left)

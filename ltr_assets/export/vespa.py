@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from ltr_assets.errors import InputError
-from ltr_assets.export.forest import Forest, Node, Split
-from ltr_assets.export.interface import Export
+from ltr_assets.export.forest import Export, Forest, Node, Split
 
 # Vespa pastes a name into a ranking expression, where `price - tax` would be arithmetic.
 _RANK_FEATURE = re.compile(r"[A-Za-z_]\w*(\([\w., ]*\))?(\.\w+)*", re.ASCII)
@@ -47,6 +46,6 @@ def _node(node: Node) -> dict[str, Any]:
 
 
 def _first_double_right(split: Split) -> float:
-    """Vespa goes left on <, in doubles. Its features then part where their roundings to float32 did in training."""
+    """The least double whose float32 rounding goes right. Vespa compares doubles, and goes left on <."""
     middle = (float(split.last_left) + float(split.first_right)) / 2
     return middle if np.float32(middle) == split.first_right else math.nextafter(middle, math.inf)

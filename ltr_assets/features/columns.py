@@ -2,17 +2,25 @@
 
 import numpy as np
 
+from ltr_assets.event import RankingEvent
 from ltr_assets.features.classic import authority
 from ltr_assets.features.family import Features, standardised
-from ltr_assets.retrieval.candidates import Candidates
 
 _FLAGGED_LEVELS = 8
 
 
-def columns(candidates: Candidates, _: Features) -> Features:
+def table(event: RankingEvent, _: Features) -> Features:
+    """The columns of a ready feature table, as they are."""
+    candidates = event.candidates
+    return {column.name: values for column, values in zip(candidates.columns, candidates.values.T, strict=True)}
+
+
+def columns(event: RankingEvent, _: Features) -> Features:
     """Every number and further date, as it is and set against the other candidates; a category's commonest values."""
-    features = authority(candidates)
-    for column, values in zip(candidates.collection.columns, candidates.values.T, strict=True):
+    candidates = event.candidates
+    features, reference = authority(candidates), np.zeros(len(candidates), bool)
+    reference[candidates.reference] = True
+    for column, values in zip(candidates.columns, candidates.values.T, strict=True):
         missing = np.isnan(values)
         if column.kind == "category":
             for level in range(min(len(column.levels), _FLAGGED_LEVELS)):
@@ -23,6 +31,6 @@ def columns(candidates: Candidates, _: Features) -> Features:
             # Counts have long tails, which would set the standard score of every other candidate.
             drawn_in = np.arcsinh((values - column.middle) / column.spread)
             if not missing.all():
-                drawn_in[~missing] = standardised(drawn_in[~missing])
+                drawn_in[~missing] = standardised(drawn_in[~missing], reference[~missing])
             features[f"z_column_{column.name}"] = drawn_in
     return features

@@ -9,12 +9,12 @@ from types import ModuleType
 
 import numpy as np
 
+from ltr_assets.catalogue.layout import safe_names
 from ltr_assets.config.references import split_reference
 from ltr_assets.errors import InputError
+from ltr_assets.event import RankingEvent
 from ltr_assets.features.family import Features
 from ltr_assets.files import digest, file_digest
-from ltr_assets.index.collection import safe_names
-from ltr_assets.retrieval.candidates import Candidates
 
 
 def copy_functions(references: Sequence[str], source: Path, target: Path) -> list[str]:
@@ -47,12 +47,12 @@ class CustomFeatures:
                 ) from error
             self._functions[safe_names([name], taken=self._functions)[name]] = function
 
-    def __call__(self, candidates: Candidates, _: Features) -> Features:
-        features, query = {}, candidates.search.query.text
+    def __call__(self, event: RankingEvent, _: Features) -> Features:
+        features, query, candidates = {}, event.request.query, event.candidates
         for name, function in self._functions.items():
             try:
                 # A list could be sorted in place, and each value would go to another document.
-                values = np.asarray(function(query, tuple(candidates.records)), np.float64)
+                values = np.asarray(function(query, tuple(candidates.records())), np.float64)
             except Exception as error:
                 raise InputError(f"The feature function {name!r} failed on {query!r}: {error!r}. Mend it.") from error
             if values.shape != (len(candidates),) or np.isinf(values).any():

@@ -4,26 +4,34 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ltr_assets.catalogue.candidates import Candidates
+from ltr_assets.catalogue.layout import MAIN
+from ltr_assets.event import RankingEvent
 from ltr_assets.index.arrays import best
-from ltr_assets.retrieval.candidates import Candidates
 
 Features = dict[str, np.ndarray]
-Family = Callable[[Candidates, Features], Features]
-"""Takes one query's candidates and the features so far; gives its own, one value a candidate, NaN if missing."""
+Family = Callable[[RankingEvent, Features], Features]
+"""Takes one ranking event and the features so far. Returns its own: one value a candidate, NaN if missing.
+
+A feature that compares a candidate with others may use only those of `candidates.reference`.
+"""
 
 
-def standardised(values: np.ndarray) -> np.ndarray:
-    """Standard scores along the last axis; 0 where all values are equal."""
-    count = values.shape[-1]
-    centred = values - values.sum(axis=-1, keepdims=True) / count
-    return centred / np.maximum(np.sqrt(np.vecdot(centred, centred) / count), 1e-6)[..., None]
+def standardised(values: np.ndarray, reference: np.ndarray | slice = slice(None)) -> np.ndarray:
+    """Standard scores along the last axis, by the mean and spread of the `reference`; 0 where all values are equal."""
+    count = max(values[..., reference].shape[-1], 1)
+    centred = values - values[..., reference].sum(axis=-1, keepdims=True) / count
+    known = centred[..., reference]
+    return centred / np.maximum(np.sqrt(np.vecdot(known, known) / count), 1e-6)[..., None]
 
 
 def even_hybrid(candidates: Candidates, features: Features) -> np.ndarray:
     """BM25 and cosine in equal parts. The tuned weight is not used: validation labels chose it."""
     if "hybrid" in features:
         return features["hybrid"]
-    return standardised(np.array([candidates.matches().bm25, candidates.cosine])).sum(axis=0) / 2
+    return (
+        standardised(np.array([candidates.matches(MAIN).bm25, candidates.cosine]), candidates.reference).sum(axis=0) / 2
+    )
 
 
 def top_shares(scores: np.ndarray, depth: int = 10, *, sharpness: float = 1) -> np.ndarray:

@@ -2,19 +2,20 @@
 
 import numpy as np
 
+from ltr_assets.catalogue.layout import GRAMS, IDS, MAIN
+from ltr_assets.event import RankingEvent
 from ltr_assets.features.family import Features
-from ltr_assets.index.collection import GRAMS, MAIN
-from ltr_assets.index.matching import Matches
-from ltr_assets.retrieval.candidates import Candidates
+from ltr_assets.index.words.matching import Matches
 
 _WINDOW = 4
 
 
-def lexical(candidates: Candidates, _: Features) -> Features:
+def lexical(event: RankingEvent, _: Features) -> Features:
     """BM25, TF-IDF cosine, term coverage and length for each text field; phrases, proximity and character n-grams."""
+    candidates = event.candidates
     features = {"character_grams": candidates.matches(GRAMS).tfidf}
-    for name in candidates.collection.fields:
-        if name == GRAMS:
+    for name in candidates.fields:
+        if name in (GRAMS, IDS):
             continue
         matches = candidates.matches(name)
         idf = matches.query.idf / (matches.query.idf.sum() or 1)
@@ -22,10 +23,10 @@ def lexical(candidates: Candidates, _: Features) -> Features:
             features[f"bm25_{name}"] = matches.bm25
         features[f"tfidf_{name}"] = matches.tfidf
         features[f"coverage_{name}"] = ((matches.counts > 0) * idf).sum(axis=1)
-        features[f"length_{name}"] = np.log1p(matches.passages.lengths)
+        features[f"length_{name}"] = np.log1p(matches.lengths)
         if name == MAIN:
             features["phrase"], features["proximity"] = _closeness(matches, idf)
-    features["query_length"] = np.full(len(candidates), len(candidates.matches().query.terms))
+    features["query_length"] = np.full(len(candidates), len(candidates.matches(MAIN).query.terms))
     return features
 
 

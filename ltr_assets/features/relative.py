@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ltr_assets.event import RankingEvent
 from ltr_assets.features.family import Features, standardised
-from ltr_assets.retrieval.candidates import Candidates
 
 _SCORES = (
     "bm25", "cosine", "character_grams", "tfidf_main", "feedback_cosine", "feedback_terms",
@@ -11,9 +11,10 @@ _SCORES = (
 )  # fmt: skip
 
 
-def relative(_: Candidates, features: Features) -> Features:
+def relative(event: RankingEvent, features: Features) -> Features:
     """The main scores standardised within the query, and their gaps to the best."""
     names = [name for name in features if name in _SCORES or name.startswith("bm25_")]
     scores = np.array([features[name] for name in names])
-    standard = dict(zip([f"z_{name}" for name in names], standardised(scores), strict=True))
-    return standard | {f"gap_{name}": features[name] - features[name].max() for name in ("bm25", "cosine")}
+    reference = event.candidates.reference
+    standard = dict(zip([f"z_{name}" for name in names], standardised(scores, reference), strict=True))
+    return standard | {f"gap_{name}": features[name] - features[name][reference].max() for name in ("bm25", "cosine")}

@@ -1,8 +1,12 @@
-"""Array steps that every index shares."""
+"""NumPy helpers that the lexical and the vector index share."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+
+Allowed = Callable[[np.ndarray], np.ndarray]
+"""A filter: given row numbers, it returns a boolean mask of those that the query may see."""
 
 
 def save_arrays(folder: Path, **arrays: np.ndarray) -> None:
@@ -12,12 +16,12 @@ def save_arrays(folder: Path, **arrays: np.ndarray) -> None:
 
 
 def load_arrays(folder: Path) -> dict[str, np.ndarray]:
-    """The folder's arrays, memory-mapped. Plain views, because indexing a `np.memmap` is slow."""
+    """The folder's arrays, memory-mapped. They are plain array views, because indexing a `np.memmap` is slow."""
     return {path.stem: np.asarray(np.load(path, mmap_mode="r")) for path in folder.glob("*.npy")}
 
 
 def gather(offsets: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For rows of a ragged array: the positions of their elements, and each row's length."""
+    """The positions of the elements in some rows of a ragged (CSR) array, and the length of each of those rows."""
     starts = offsets[rows]
     lengths = offsets[rows + 1] - starts
     return np.arange(lengths.sum()) + (starts - lengths.cumsum() + lengths).repeat(lengths), lengths

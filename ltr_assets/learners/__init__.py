@@ -6,10 +6,12 @@ from pathlib import Path
 
 from ltr_assets.config import Settings
 from ltr_assets.errors import InputError, suggest
+from ltr_assets.learners.correction import Corrected
 from ltr_assets.learners.interface import Model, Rows, Trained, TrainingData
 from ltr_assets.learners.network import NETWORK_FILE, Network
 from ltr_assets.learners.quality import tells_apart
-from ltr_assets.learners.trees import TreeModel
+from ltr_assets.learners.trees import MODEL_FILE, TreeModel
+from ltr_assets.learners.weighted_sum import WEIGHTS_FILE, WeightedSum
 
 __all__ = ["LEARNERS", "Model", "Rows", "Trained", "TrainingData", "load_model", "train"]
 
@@ -36,7 +38,7 @@ def learner_name(settings: Settings) -> str:
 
 
 def train(data: TrainingData, settings: Settings) -> Trained:
-    """The chosen learner's model, or the linear one where that would score all of a query's candidates alike."""
+    """Train the chosen learner. If its model ties the candidates of every query, train the linear one instead."""
     chosen = learner_name(settings)
     for name in dict.fromkeys((chosen, "linear")):
         trained = import_module(f"{__name__}.{name}").fit(data, settings)
@@ -54,4 +56,9 @@ def train(data: TrainingData, settings: Settings) -> Trained:
 
 
 def load_model(folder: Path) -> Model:
-    return Network.load(folder) if (folder / NETWORK_FILE).is_file() else TreeModel.load(folder)
+    if (folder / WEIGHTS_FILE).is_file():
+        return WeightedSum.load(folder)
+    if not (folder / NETWORK_FILE).is_file():
+        return TreeModel.load(folder)
+    network = Network.load(folder)
+    return Corrected(network, TreeModel.load(folder)) if (folder / MODEL_FILE).is_file() else network

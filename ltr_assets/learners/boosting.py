@@ -1,5 +1,6 @@
 """LightGBM training that every tree learner shares."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import lightgbm as lgb
@@ -7,7 +8,8 @@ import numpy as np
 
 from ltr_assets.config import Settings
 from ltr_assets.learners.interface import Rows, Trained, TrainingData
-from ltr_assets.learners.staircase import Staircase, with_staircases
+from ltr_assets.learners.linear import fit as fit_linear
+from ltr_assets.learners.quality import EarlyStopping
 from ltr_assets.learners.trees import TreeModel
 
 _GAIN_LEVELS = 255
@@ -21,9 +23,9 @@ def boost(
     rounds: int,
     patience: int,
     least_rounds: int = 1,
-    start: list[Staircase] | None = None,
+    start: Sequence[str] = (),
 ) -> Trained:
-    """Boost from the staircases `start`, and keep the rounds up to the best validation NDCG@10."""
+    """Boost from the scores of the trees `start`, and keep the rounds up to the best validation NDCG@10."""
     chosen = settings.model
     given = {"learning_rate": chosen.learning_rate, "num_leaves": chosen.leaves}
     given["min_data_in_leaf"] = chosen.min_rows_per_leaf
@@ -34,7 +36,7 @@ def boost(
     if directions.any():
         parameters["monotone_constraints"] = directions.tolist()
     levels = _gain_levels(data)
-    start_model = TreeModel(with_staircases(start, data.names)) if start else None
+    start_model = TreeModel.of(start, data.names) if start else None
 
     def dataset(rows: Rows, reference: lgb.Dataset | None = None) -> lgb.Dataset:
         labels = np.searchsorted((levels[1:] + levels[:-1]) / 2, rows.gains)
@@ -49,26 +51,20 @@ def boost(
     booster = lgb.Booster(parameters | fixed, train_set)
     if len(data.validation.groups):
         booster.add_valid(dataset(data.validation, train_set), "validation")
-    curve: list[float] = []
-    done = kept = trees = barren = 0
-    while done < (chosen.rounds or rounds) and done - kept < patience and barren < patience:
+    stopping = EarlyStopping(least_rounds, patience, most=chosen.rounds or rounds)
+    trees = rounds_without_split = 0
+    while not stopping.finished and rounds_without_split < patience:
         # Random thresholds can find no split in one round and a good one in the next.
-        barren = barren + 1 if booster.update() else 0
-        if not barren:
-            done += 1
-            curve += [float(result[2]) for result in booster.eval_valid()]
-            if done <= least_rounds or not curve or curve[-1] > curve[kept - 1]:
-                kept, trees = done, booster.current_iteration()
-    text = booster.model_to_string(num_iteration=trees) if kept else None
-    if text is None and not start:
-        from ltr_assets.learners import linear
-
-        return linear.fit(data, settings)
-    model = TreeModel(with_staircases(start or [], data.names, text))
-    return Trained(model, parameters, {"validation_ndcg_at_10": curve}, kept, linear_trees=len(start or ()))
+        rounds_without_split = rounds_without_split + 1 if booster.update() else 0
+        if not rounds_without_split and stopping.record(next((float(ndcg[2]) for ndcg in booster.eval_valid()), None)):
+            trees = booster.current_iteration()
+    if not stopping.kept and not start:
+        return fit_linear(data, settings)
+    model = TreeModel.of(start, data.names, booster.model_to_string(num_iteration=trees) if stopping.kept else None)
+    return Trained(model, parameters, stopping.curve, stopping.kept, linear_trees=len(start))
 
 
 def _gain_levels(data: TrainingData) -> np.ndarray:
-    """LightGBM's labels index a table of gains. It holds every gain, unless they are too many to list."""
+    """The table of gains that LightGBM's integer labels index: every distinct gain, or quantiles if there are many."""
     levels = np.unique(np.concatenate([[0], data.train.gains, data.validation.gains]))
     return levels if len(levels) <= _GAIN_LEVELS else np.quantile(levels, np.linspace(0, 1, _GAIN_LEVELS))

@@ -18,7 +18,7 @@ MOST_LINEAR_ROWS = 300_000  # a few dozen weights are settled long before this
 
 @dataclass(frozen=True)
 class Rows:
-    """Feature rows grouped by query, with what each row's grade is worth."""
+    """Feature rows grouped by query, with each row's gain. `groups` is the number of rows of each query."""
 
     matrix: np.ndarray
     gains: np.ndarray
@@ -55,7 +55,7 @@ class Rows:
 
 @dataclass(frozen=True)
 class TrainingData:
-    """Test rows never get here. `validation` may be empty."""
+    """The training and validation rows, never the test rows. `validation` may be empty."""
 
     names: list[str]
     train: Rows

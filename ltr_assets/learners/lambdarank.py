@@ -3,7 +3,7 @@
 from ltr_assets.config import Settings
 from ltr_assets.learners.boosting import boost
 from ltr_assets.learners.interface import Trained, TrainingData
-from ltr_assets.learners.linear import fit_staircases
+from ltr_assets.learners.linear import fit_step_trees
 
 PARAMETERS = {
     "num_leaves": 12,
@@ -25,7 +25,7 @@ def fit(data: TrainingData, settings: Settings, objective: str = "lambdarank") -
     if queries > _MANY_QUERIES:
         # With this much data the risk turns from overfitting to underfitting.
         parameters |= {"num_leaves": min(63, 12 * queries // _MANY_QUERIES), "learning_rate": 0.1}
-    # A small validation set peaks early by chance, so the data earns some rounds whatever it says.
+    # A small validation set peaks early by chance, so some rounds are always kept: more with more queries.
     least_rounds = min(max(queries // 10, 10), 100)
-    start = fit_staircases(data, settings)
+    start = fit_step_trees(data, settings)
     return boost(data, settings, parameters, rounds=400, patience=30, least_rounds=least_rounds, start=start)

@@ -5,18 +5,18 @@ from dataclasses import replace
 import numpy as np
 
 from ltr_assets.config import Settings
-from ltr_assets.learners import lambdarank
 from ltr_assets.learners.interface import Rows, Trained, TrainingData
+from ltr_assets.learners.lambdarank import fit as fit_boosted
 
 _TOP_LEVEL = 5
 
 
 def fit(data: TrainingData, settings: Settings) -> Trained:
-    return lambdarank.fit(_few_levels(data), settings, "rank_xendcg")
+    return fit_boosted(_few_levels(data), settings, "rank_xendcg")
 
 
 def _few_levels(data: TrainingData) -> TrainingData:
-    """`rank_xendcg` doubles a label's worth at each level, so of fine grades it would see only a query's best."""
+    """Round to six levels. `rank_xendcg` doubles the gain at each level, so of many levels only the top counts."""
     levels = np.union1d(data.train.gains, data.validation.gains)
     if len(levels) <= _TOP_LEVEL + 1:
         return data

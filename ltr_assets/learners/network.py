@@ -12,7 +12,7 @@ NETWORK_FILE = "network.json"
 
 
 def scaled(matrix: np.ndarray, centre: np.ndarray, spread: np.ndarray) -> np.ndarray:
-    """Features around 0 with their tails drawn in; a missing value counts as the centre."""
+    """Centre and scale the features, and compress outliers with arcsinh. A missing value becomes 0."""
     return np.nan_to_num(np.arcsinh((np.ascontiguousarray(matrix, np.float64) - centre) / spread))
 
 

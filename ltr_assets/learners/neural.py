@@ -7,7 +7,7 @@ from ltr_assets.config import Settings
 from ltr_assets.learners.interface import Trained, TrainingData
 from ltr_assets.learners.linear import softmax_loss
 from ltr_assets.learners.network import Network, scaled
-from ltr_assets.learners.rounds import BestRound
+from ltr_assets.learners.quality import EarlyStopping
 
 _MOST_ROWS = 300_000
 _INNER_SHARE = 0.1
@@ -38,26 +38,26 @@ def fit(data: TrainingData, settings: Settings) -> Trained:
         pull = penalties * weights
         return (value + pull @ weights / 2) / queries, (gradient + pull) / queries
 
-    # With outer weights of at least 0, which costs nothing as tanh is odd, an input's signs decide its direction.
+    # Outer weights stay at 0 or above, which loses nothing as tanh is odd. A monotone constraint is then a sign.
     directions = data.directions(chosen)
     signs = np.concatenate([directions, directions.repeat(units), np.zeros(units), np.ones(units)])
     first = random.normal(size=len(signs)) * np.repeat([0, features**-0.5, 0.5, 0.1], sizes)
     kept = np.where(signs, signs * np.abs(first), first)
-    best = BestRound(data.validation, least=20, patience=30)
+    stopping = EarlyStopping(least=20, patience=30, most=chosen.rounds or 200)
 
     def after_round(intermediate_result: OptimizeResult) -> None:
         nonlocal kept
-        best.record(Network(centre, spread, *layers(intermediate_result.x)).predict(data.validation.matrix))
-        if best.kept == best.done:
+        scores = Network(centre, spread, *layers(intermediate_result.x)).predict(data.validation.matrix)
+        if stopping.record_scores(data.validation, scores):
             kept = intermediate_result.x.copy()
-        if best.stalled:
+        if stopping.finished:
             raise StopIteration
 
     bounds = Bounds(np.where(signs > 0, 0, -np.inf), np.where(signs < 0, 0, np.inf))
-    options = {"maxiter": chosen.rounds or 200, "ftol": 1e-7}
+    options = {"maxiter": stopping.most, "ftol": 1e-7}
     minimize(objective, kept, jac=True, method="L-BFGS-B", bounds=bounds, callback=after_round, options=options)
     network = Network(centre, spread, *layers(kept))
-    return Trained(network, {"hidden_units": units, "weight_decay": decay}, best.curve, best.kept)
+    return Trained(network, {"hidden_units": units, "weight_decay": decay}, stopping.curve, stopping.kept)
 
 
 def _centre_and_spread(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

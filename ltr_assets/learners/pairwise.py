@@ -7,16 +7,15 @@ from scipy.special import expit
 
 from ltr_assets.config import Settings
 from ltr_assets.learners.interface import Rows, Trained, TrainingData
-from ltr_assets.learners.linear import Loss, fit_staircases
-from ltr_assets.learners.staircase import with_staircases
+from ltr_assets.learners.linear import Loss, fit_step_trees
 from ltr_assets.learners.trees import TreeModel
 
 PAIRS_A_ROW = 8
 
 
 def fit(data: TrainingData, settings: Settings) -> Trained:
-    staircases = fit_staircases(data, settings, partial(ranknet_loss, seed=settings.seed))
-    return Trained(TreeModel(with_staircases(staircases, data.names)), {"loss": "ranknet", "pairs_a_row": PAIRS_A_ROW})
+    trees = fit_step_trees(data, settings, partial(ranknet_loss, seed=settings.seed))
+    return Trained(TreeModel.of(trees, data.names), {"loss": "ranknet", "pairs_a_row": PAIRS_A_ROW})
 
 
 def ranknet_loss(rows: Rows, *, seed: int) -> Loss:

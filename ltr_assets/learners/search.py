@@ -7,9 +7,8 @@ from ltr_assets.config import Settings
 from ltr_assets.errors import InputError
 from ltr_assets.learners import LEARNERS, learner_name, train
 from ltr_assets.learners.interface import Trained, TrainingData
-from ltr_assets.learners.quality import ndcg_at_10
+from ltr_assets.learners.quality import VALIDATION_NDCG, ndcg_at_10
 
-SCORE = "validation_ndcg_at_10"
 RANGES: dict[str, tuple[float, float]] = {
     "learning_rate": (0.01, 0.2),
     "leaves": (4, 128),
@@ -17,7 +16,7 @@ RANGES: dict[str, tuple[float, float]] = {
     "hidden_units": (4, 64),
     "weight_decay": (0.1, 100.0),
 }
-"""Each is searched on a log scale, in whole numbers where its ends are."""
+"""Each range is searched on a log scale. A range of integers gives integers."""
 
 
 def search(data: TrainingData, settings: Settings) -> tuple[Trained, list[dict[str, Any]]]:
@@ -43,7 +42,7 @@ def search(data: TrainingData, settings: Settings) -> tuple[Trained, list[dict[s
     def attempt(values: dict[str, Any]) -> tuple[float, Trained]:
         trained = train(data, settings.updated({"model": values}))
         score = ndcg_at_10(data.validation, trained.model.predict(data.validation.matrix))
-        trials.append({"number": len(trials), "parameters": trained.parameters, SCORE: score})
+        trials.append({"number": len(trials), "parameters": trained.parameters, VALIDATION_NDCG: score})
         return score, trained
 
     deadline = time.monotonic() + settings.model.search_seconds
@@ -58,7 +57,7 @@ def search(data: TrainingData, settings: Settings) -> tuple[Trained, list[dict[s
 
 
 def _free_ranges(data: TrainingData, settings: Settings) -> dict[str, tuple[float, float]]:
-    """A setting that the user gave stays as given."""
+    """The ranges of the learner's settings that the user has not set."""
     learner = learner_name(settings)
     free = {name: RANGES[name] for name in LEARNERS[learner] if getattr(settings.model, name) is None}
     if not free:

@@ -1,7 +1,6 @@
 """XGBoost's `rank:ndcg`, boosted from the linear model. Its trees ship in LightGBM's format: serving needs no more."""
 
 import json
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -9,15 +8,20 @@ import numpy as np
 from ltr_assets.config import Settings
 from ltr_assets.errors import InputError
 from ltr_assets.learners.interface import Rows, Trained, TrainingData
-from ltr_assets.learners.linear import fit_staircases
-from ltr_assets.learners.nodes import decision_type
-from ltr_assets.learners.rounds import BestRound
-from ltr_assets.learners.staircase import with_staircases
-from ltr_assets.learners.trees import TreeModel
+from ltr_assets.learners.linear import fit_step_trees
+from ltr_assets.learners.quality import EarlyStopping
+from ltr_assets.learners.trees import TreeModel, decision_type, tree_text
 
 
 def fit(data: TrainingData, settings: Settings) -> Trained:
-    xgb, chosen = _xgboost(), settings.model
+    try:
+        import xgboost as xgb
+    except ImportError:
+        raise InputError(
+            "model.learner = 'xgboost' needs XGBoost, which is not installed. "
+            "Run `pip install xgboost`, or choose another learner."
+        ) from None
+    chosen = settings.model
     parameters: dict[str, Any] = {
         "objective": "rank:ndcg",
         "learning_rate": chosen.learning_rate or 0.05,
@@ -27,8 +31,8 @@ def fit(data: TrainingData, settings: Settings) -> Trained:
     }
     if (directions := data.directions(chosen)).any():
         parameters["monotone_constraints"] = tuple(directions.tolist())
-    start = fit_staircases(data, settings)
-    start_model = TreeModel(with_staircases(start, data.names))
+    start = fit_step_trees(data, settings)
+    start_model = TreeModel.of(start, data.names)
 
     def matrix_of(rows: Rows) -> Any:
         return xgb.DMatrix(rows.matrix, rows.gains, group=rows.groups, base_margin=start_model.predict(rows.matrix))
@@ -38,37 +42,34 @@ def fit(data: TrainingData, settings: Settings) -> Trained:
     train_set = matrix_of(data.train)
     watched = matrix_of(data.validation) if len(data.validation.groups) else train_set
     booster = xgb.Booster(parameters | fixed, [train_set, watched])
-    best = BestRound(data.validation, least=20, patience=50)
-    while best.done < (chosen.rounds or 400) and not best.stalled:
-        booster.update(train_set, best.done)
-        best.record(booster.predict(watched, output_margin=True))
-    text = with_staircases(start, data.names, as_lightgbm(booster[: best.kept], data.names))
-    return Trained(TreeModel(text), parameters, best.curve, best.kept, linear_trees=len(start))
+    stopping = EarlyStopping(least=20, patience=50, most=chosen.rounds or 400)
+    while not stopping.finished:
+        booster.update(train_set, stopping.done)
+        stopping.record_scores(data.validation, booster.predict(watched, output_margin=True))
+    model = TreeModel.of([*start, *as_lightgbm(booster[: stopping.kept])], data.names)
+    return Trained(model, parameters, stopping.curve, stopping.kept, linear_trees=len(start))
 
 
-def as_lightgbm(booster: Any, names: list[str]) -> str:
-    """The booster's scores, up to a constant: its base score and trees that never split are left out."""
+def as_lightgbm(booster: Any) -> list[str]:
+    """The booster's trees in LightGBM's format. Its base score and trees with no split, both constant, are left out."""
     trees = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"]
-    texts = [_tree_text(tree) for tree in trees if tree["left_children"][0] > 0]
-    header, end, _ = with_staircases([], names).partition("end of trees\n")
-    numbered = "".join(f"Tree={number}\n{text}" for number, text in enumerate(texts))
-    return with_staircases([], names, header + numbered + end)
+    return [_converted(tree) for tree in trees if tree["left_children"][0] > 0]
 
 
-def _tree_text(tree: dict[str, Any]) -> str:
+def _converted(tree: dict[str, Any]) -> str:
     left, right = np.array(tree["left_children"]), np.array(tree["right_children"])
     splits, leaves = np.flatnonzero(left > 0), np.flatnonzero(left < 0)
     place = np.empty(len(left), int)
     place[splits], place[leaves] = np.arange(len(splits)), ~np.arange(len(leaves))
-    # A leaf keeps its value where a split keeps its threshold.
+    # `split_conditions` holds the threshold of a split, and the value of a leaf.
     conditions = np.array(tree["split_conditions"], np.float32)
-    # Contributions weigh branches by whole counts. XGBoost weighs them by cover, so that is counted in millionths.
+    # LightGBM's SHAP values weigh branches by integer counts and XGBoost's by cover, so cover is scaled to integers.
     counts = np.ceil(1e6 * np.array(tree["sum_hessian"]) / tree["sum_hessian"][0]).astype(int).clip(1)
     for node in splits[::-1]:
         counts[node] = counts[left[node]] + counts[right[node]]
-    fields = {
-        "num_leaves": [len(leaves)],
-        "num_cat": [0],
+    fields: dict[str, Any] = {
+        "num_leaves": len(leaves),
+        "num_cat": 0,
         "split_feature": np.array(tree["split_indices"])[splits],
         "split_gain": np.array(tree["loss_changes"])[splits],
         # XGBoost goes left on <, LightGBM on <=.
@@ -79,17 +80,6 @@ def _tree_text(tree: dict[str, Any]) -> str:
         "leaf_value": conditions[leaves].astype(np.float64),
         "leaf_count": counts[leaves],
         "internal_count": counts[splits],
-        "shrinkage": [1],
+        "shrinkage": 1,
     }
-    return "".join(f"{name}={' '.join(map(str, np.asarray(values)))}\n" for name, values in fields.items()) + "\n\n"
-
-
-def _xgboost() -> ModuleType:
-    try:
-        import xgboost
-    except ImportError:
-        raise InputError(
-            "model.learner = 'xgboost' needs XGBoost, which is not installed. "
-            "Run `pip install xgboost`, or choose another learner."
-        ) from None
-    return xgboost
+    return tree_text(fields)

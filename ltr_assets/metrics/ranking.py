@@ -5,9 +5,6 @@ A run has `query_id`, `doc_id` and a score column, one row a pair; judgments hav
 """
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -17,14 +14,12 @@ from numpy.typing import ArrayLike
 
 from ltr_assets.config.ranking import Gain
 from ltr_assets.errors import InputError, suggest
-from ltr_assets.metrics.ordering import grouped, positions, ranked_order, sorted_within
 
 METRICS = ("ndcg@1", "ndcg@5", "ndcg@10", "mrr", "map", "p@10")
-_ROWS_A_JOIN = 16_384
 
 
 def gains(relevance: ArrayLike, gain: Gain = "exponential") -> np.ndarray:
-    """What each grade is worth.
+    """The gain of each grade: 2^grade - 1, or the grade itself if `gain` is linear.
 
     >>> gains([0, 1, 3]).tolist()
     [0.0, 1.0, 7.0]
@@ -38,6 +33,39 @@ def discounts(ranks: np.ndarray, k: int | None) -> np.ndarray:
     return np.where(ranks <= (k or np.inf), 1 / np.log2(ranks + 1), 0)
 
 
+class Hits:
+    """The relevant results of many queries, ranked by score. Every metric is a sum over them.
+
+    `query` numbers each row's query from 0, and `worth` is each row's gain. Each method gives one value for each of the
+    first `queries` numbers. Ties go to the greater of `docs`, or without them to the earlier row.
+    """
+
+    def __init__(
+        self, query: np.ndarray, worth: np.ndarray, scores: ArrayLike, queries: int, docs: pa.Array | None = None
+    ) -> None:
+        order = _ranked_order(query, scores, docs)
+        query, worth = query[order], worth[order]
+        relevant = worth > 0
+        self.query, self.worth, self.rank = query[relevant], worth[relevant], _positions(query)[relevant]
+        self.found = _positions(self.query)  # how many relevant results there are down to this one
+        self.queries = queries
+
+    def total(self, values: np.ndarray | float, k: int | None = None) -> np.ndarray:
+        """The sum of `values` over each query's hits in the top `k`."""
+        return np.bincount(self.query, np.where(self.rank <= (k or np.inf), values, 0), self.queries)[: self.queries]
+
+    def dcg(self, k: int | None) -> np.ndarray:
+        return self.total(self.worth * discounts(self.rank, k))
+
+    def ndcg(self, ideal: "Hits", k: int | None) -> np.ndarray:
+        return _share(self.dcg(k), ideal.dcg(k))
+
+
+def one_query(worth: np.ndarray) -> Hits:
+    """The hits of one query whose gains are in ranked order already."""
+    return Hits(np.zeros(len(worth), int), worth, np.zeros(len(worth)), 1)
+
+
 def ranked_ndcg(
     labels: Sequence[float], *, unretrieved: Sequence[float] = (), k: int = 10, gain: Gain = "exponential"
 ) -> float:
@@ -46,121 +74,54 @@ def ranked_ndcg(
     >>> round(ranked_ndcg([1, 3]), 4)
     0.7098
     """
-
-    def dcg(grades: Sequence[float]) -> float:
-        return float(gains(grades, gain) @ discounts(np.arange(1, len(grades) + 1), k))
-
-    ideal = dcg(sorted([*labels, *unretrieved], reverse=True))
-    return dcg(labels) / ideal if ideal else 0.0
+    ideal = one_query(gains(sorted([*labels, *unretrieved], reverse=True), gain))
+    return float(one_query(gains(labels, gain)).ndcg(ideal, k)[0])
 
 
 class JudgedRun:
-    """The rows of a run joined to their judgments once, so that many scorings of those rows are cheap."""
+    """The rows of a run joined to their judgments once, so that many scorings of those rows are cheap.
+
+    `relevance` is each row's grade, 0 if unjudged. `repeated_rows` list a pair for a second time, and get the grade 0.
+    """
 
     def __init__(self, run: pd.DataFrame, judgments: pd.DataFrame, *, gain: Gain = "exponential") -> None:
-        self._gain = gain
-        self._judged_grade = judgments["relevance"].to_numpy(np.float64)
         self._docs = _text(run["doc_id"])
-        judged_ids = pc.dictionary_encode(_text(judgments["query_id"]))
-        self.query_ids = pd.Index(judged_ids.dictionary.to_pandas(), name="query_id")
-        self._judged_query = judged_ids.indices.to_numpy().astype(np.int64)
-        # A query's rows mostly lie together, so each stretch is looked up once. Codes follow the run's order.
-        stretches = pc.run_end_encode(_text(run["query_id"]))
-        query, self._judged_codes = np.split(_codes(stretches.values, judged_ids.dictionary), [len(stretches.values)])
-        lengths = np.diff(stretches.run_ends, prepend=0)
-        self._query, sizes = query.repeat(lengths), np.bincount(query, lengths).astype(np.int64)
-        self._starts = sizes.cumsum() - sizes
-        self._judged_place = np.zeros(len(query) + len(self.query_ids), np.int64)
-        self._judged_place[self._judged_codes] = np.arange(len(self.query_ids))
-        # The join is most of the work and frees Python's lock, so it goes on while the scores are sorted.
-        pool = ThreadPoolExecutor(1)
-        self._joined = pool.submit(self._join, _text(judgments["doc_id"]))
-        pool.shutdown(wait=False)
-
-    @property
-    def relevance(self) -> np.ndarray:
-        """Each row's grade."""
-        return self._joined.result()[0]
-
-    @property
-    def repeated_rows(self) -> np.ndarray:
-        return self._joined.result()[1]
-
-    def _join(self, judged_docs: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-        """Whole queries are joined a batch at a time: one hash table of all the ids would not fit the cache."""
-        relevant = np.flatnonzero(self._judged_grade > 0)
-        query, rows = grouped(self._query)
-        judged_query, place = grouped(self._judged_codes[self._judged_query[relevant]])
-        relevant, relevance, repeated = relevant[place], np.zeros(len(rows)), [np.empty(0, np.intp)]
-        for bounds in pairwise(np.unique(np.append(query[::_ROWS_A_JOIN], query[-1:] + 1))):
-            own, judged = (slice(*codes.searchsorted(bounds)) for codes in (query, judged_query))
-            docs = _codes(self._docs.take(rows[own]), judged_docs.take(relevant[judged]))
-            count, bits = own.stop - own.start, len(docs).bit_length()
-            listed, order = sorted_within(query[own], docs[:count], bits)
-            wanted, order = judged_query[judged] << bits | docs[count:], rows[own][order]
-            places = listed.searchsorted(wanted).clip(max=count - 1)
-            found = listed[places] == wanted
-            relevance[order[places[found]]] = self._judged_grade[relevant[judged][found]]
-            repeated.append(order[1:][listed[1:] == listed[:-1]])
-        return relevance, np.concatenate(repeated)
+        self.query_ids = pd.Index(_text(judgments["query_id"]).unique().to_pandas(), name="query_id")
+        # With the judgments first, the judged queries get the numbers of their places in `query_ids`.
+        query, doc = (_numbered(judgments[name], run[name]) for name in ("query_id", "doc_id"))
+        pair, judged = pd.factorize(query * len(doc) + doc)[0], len(judgments)
+        grades, grade_of_pair = np.fmax(judgments["relevance"].to_numpy(np.float64), 0), np.zeros(len(pair))
+        np.maximum.at(grade_of_pair, pair[:judged], grades)
+        repeated = pd.Index(pair[judged:]).duplicated()
+        self.repeated_rows = np.flatnonzero(repeated)
+        self.relevance = np.where(repeated, 0, grade_of_pair[pair[judged:]])
+        self._query, self._worth = query[judged:], gains(self.relevance, gain)
+        self._ideal = Hits(query[:judged], gains(grades, gain), grades, len(self.query_ids))
 
     def ndcg(self, scores: ArrayLike, *, k: int = 10) -> np.ndarray:
         """One value for each of `query_ids`."""
-        return self._ndcg(self._hits(scores), k)
+        return self._hits(scores).ndcg(self._ideal, k)
 
     def metrics(self, scores: ArrayLike, names: Sequence[str] = METRICS) -> pd.DataFrame:
         """One row a judged query, one column a metric: `ndcg`, `mrr`, `map`, `p` or `recall`, each with any `@k`."""
-        hits = self._hits(scores)
-        measures: dict[str, Callable[[_Hits, int | None], np.ndarray]] = {
-            "ndcg": self._ndcg,
-            "mrr": lambda hits, k: hits.total((hits.nth == 1) / hits.rank, k),
-            "map": lambda hits, k: _share(hits.total(hits.nth / hits.rank, k), self._relevant_count),
-            "p": lambda hits, k: hits.total(1.0, k) / (k or 10),
-            "recall": lambda hits, k: _share(hits.total(1.0, k), self._relevant_count),
+        hits, relevant = self._hits(scores), self._ideal.total(1.0)
+        measures: dict[str, Callable[[int | None], np.ndarray]] = {
+            "ndcg": lambda k: hits.ndcg(self._ideal, k),
+            "mrr": lambda k: hits.total((hits.found == 1) / hits.rank, k),
+            "map": lambda k: _share(hits.total(hits.found / hits.rank, k), relevant),
+            "p": lambda k: hits.total(1.0, k) / (k or 10),
+            "recall": lambda k: _share(hits.total(1.0, k), relevant),
         }
         columns = {}
         for name in names:
             measure, _, depth = name.partition("@")
             if measure not in measures or (depth and not (depth.isdecimal() and int(depth))):
                 raise InputError(f"Unknown metric {name!r}. {suggest(name, METRICS)}")
-            columns[name] = measures[measure](hits, int(depth) if depth else None)
+            columns[name] = measures[measure](int(depth) if depth else None)
         return pd.DataFrame(columns, index=self.query_ids)
 
-    def _hits(self, scores: ArrayLike) -> "_Hits":
-        order = ranked_order(self._query, np.asarray(scores, dtype=np.float64), self._docs)
-        queries = self._ideal.queries  # need not wait for the join
-        places = np.flatnonzero((self.relevance > 0)[order])
-        rows = order[places]
-        query = self._query[rows]
-        return _Hits(self._judged_place[query], places - self._starts[query] + 1, self.relevance[rows], queries)
-
-    def _ndcg(self, hits: "_Hits", k: int | None) -> np.ndarray:
-        return _share(hits.dcg(self._gain, k), self._ideal.dcg(self._gain, k))
-
-    @cached_property
-    def _ideal(self) -> "_Hits":
-        relevant = self._judged_grade > 0
-        query, grade = self._judged_query[relevant], self._judged_grade[relevant]
-        order = np.lexsort((-grade, query))
-        return _Hits(query[order], positions(query[order]), grade[order], len(self.query_ids))
-
-    @cached_property
-    def _relevant_count(self) -> np.ndarray:
-        return self._ideal.total(1.0, None)
-
-
-class _Hits:
-    """The relevant results of all queries, in ranked order."""
-
-    def __init__(self, query: np.ndarray, rank: np.ndarray, relevance: np.ndarray, queries: int) -> None:
-        self.query, self.rank, self.relevance, self.queries = query, rank, relevance, queries
-        self.nth = positions(query)
-
-    def total(self, values: np.ndarray | float, k: int | None) -> np.ndarray:
-        return np.bincount(self.query, np.where(self.rank <= (k or np.inf), values, 0), minlength=self.queries)
-
-    def dcg(self, gain: Gain, k: int | None) -> np.ndarray:
-        return self.total(gains(self.relevance, gain) * discounts(self.rank, k), k)
+    def _hits(self, scores: ArrayLike) -> Hits:
+        return Hits(self._query, self._worth, scores, len(self.query_ids), self._docs)
 
 
 def per_query_metrics(
@@ -190,8 +151,22 @@ def ndcg(
 def ranked(run: pd.DataFrame, *, score: str = "score") -> pd.DataFrame:
     """The run's rows in ranked order within each query, with a `rank` from 1."""
     query = pd.factorize(run["query_id"])[0]
-    order = ranked_order(query, run[score].to_numpy(np.float64), _text(run["doc_id"]))
-    return run.iloc[order].assign(rank=positions(query[order])).reset_index(drop=True)
+    order = _ranked_order(query, run[score], _text(run["doc_id"]))
+    return run.iloc[order].assign(rank=_positions(query[order])).reset_index(drop=True)
+
+
+def _ranked_order(query: np.ndarray, scores: ArrayLike, docs: pa.Array | None) -> np.ndarray:
+    """Row numbers by query, then falling score, then falling id. A missing score counts as the lowest."""
+    columns = {"query": query, "score": np.fmax(np.asarray(scores, np.float64), -np.inf)}
+    rows = pa.record_batch(columns if docs is None else columns | {"doc": docs})
+    keys = [("query", "ascending"), ("score", "descending"), ("doc", "descending")]
+    return pc.sort_indices(rows, keys[: rows.num_columns]).to_numpy().astype(np.intp)
+
+
+def _positions(query: np.ndarray) -> np.ndarray:
+    """Each row's place in its query, from 1, for rows that are sorted by query."""
+    starts = np.flatnonzero(np.diff(query, prepend=-2))
+    return np.arange(1, len(query) + 1) - np.repeat(starts, np.diff(starts, append=len(query)))
 
 
 def _text(column: pd.Series) -> pa.Array:
@@ -199,9 +174,10 @@ def _text(column: pd.Series) -> pa.Array:
     return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
 
 
-def _codes(*parts: pa.Array) -> np.ndarray:
-    """A number for each value of the parts, end to end, counted in order of first appearance."""
-    return pc.dictionary_encode(pa.concat_arrays(parts), null_encoding="encode").indices.to_numpy().astype(np.int64)
+def _numbered(*columns: pd.Series) -> np.ndarray:
+    """The columns' ids end to end, each replaced by a number that counts from 0 in order of first appearance."""
+    ids = pa.concat_arrays([_text(column) for column in columns])
+    return pc.dictionary_encode(ids, null_encoding="encode").indices.to_numpy().astype(np.int64)
 
 
 def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 RESAMPLES = 4000
 _DRAWS_AT_ONCE = 2_000_000
+_EXACT_UP_TO = 12
 _TIE = 1e-9
 
 
@@ -27,7 +28,7 @@ class Comparison:
 
 
 def compare(baseline: ArrayLike, model: ArrayLike, *, confidence: float = 0.95, seed: int = 0) -> Comparison:
-    """Compare per-query values with a paired percentile bootstrap; the p-value is two-sided.
+    """Compare per-query values in pairs: intervals by a percentile bootstrap, and a two-sided p-value by sign flips.
 
     >>> compare([0.2, 0.4], [0.3, 0.6]).wins
     2
@@ -47,7 +48,6 @@ def compare(baseline: ArrayLike, model: ArrayLike, *, confidence: float = 0.95, 
     change = values[:, 1] - values[:, 0]
     # A resample in which the baseline scores 0 has no ratio.
     defined = before > 0
-    smaller_tail = min((after - before <= _TIE).sum(), (after - before >= -_TIE).sum())
     return Comparison(
         queries=count,
         baseline=baseline_mean,
@@ -55,11 +55,32 @@ def compare(baseline: ArrayLike, model: ArrayLike, *, confidence: float = 0.95, 
         gain=model_mean / baseline_mean - 1 if baseline_mean else None,
         gain_interval=interval(after[defined] / before[defined] - 1) if baseline_mean else None,
         difference_interval=interval(after - before),
-        p_value=float(min(1.0, 2 * (smaller_tail + 1) / (RESAMPLES + 1))),
+        p_value=sign_flip_p(change, seed),
         wins=int((change > _TIE).sum()),
         ties=int((abs(change) <= _TIE).sum()),
         losses=int((change < -_TIE).sum()),
     )
+
+
+def sign_flip_p(changes: np.ndarray, seed: int = 0) -> float:
+    """How often random signs on the per-query changes give a sum as far from 0. Exact for up to 12 changes.
+
+    It is SciPy's `permutation_test` for paired samples, which is too slow for the dozens of comparisons in a report.
+
+    >>> sign_flip_p(np.array([0.1, 0.2]))
+    0.5
+    """
+    sizes = np.sort(abs(changes[abs(changes) > _TIE]))
+    count, observed = len(sizes), abs(changes.sum()) - _TIE * len(changes)
+
+    def as_far(is_positive: np.ndarray) -> int:
+        return int((abs(2 * (is_positive @ sizes) - sizes.sum()) >= observed).sum())
+
+    if count <= _EXACT_UP_TO:
+        return as_far(np.arange(2**count)[:, None] >> np.arange(count) & 1) / 2**count
+    rng, step = np.random.default_rng(seed), max(1, _DRAWS_AT_ONCE // count)
+    rounds = [min(step, RESAMPLES - start) for start in range(0, RESAMPLES, step)]
+    return (1 + sum(as_far(rng.integers(2, size=(size, count), dtype=bool)) for size in rounds)) / (1 + RESAMPLES)
 
 
 def _resampled_means(values: np.ndarray, seed: int) -> np.ndarray:

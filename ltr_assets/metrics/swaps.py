@@ -6,7 +6,7 @@ import numpy as np
 
 from ltr_assets.config.ranking import Gain
 from ltr_assets.errors import InputError
-from ltr_assets.metrics.ranking import discounts, gains
+from ltr_assets.metrics.ranking import discounts, gains, one_query
 
 
 def swap_deltas(
@@ -22,8 +22,7 @@ def swap_deltas(
     judged = gains([*labels, *unretrieved], gain)
     if k < 1 or not np.isfinite(judged).all():
         raise InputError("swap_deltas needs a k of at least 1 and finite grades. Give an unjudged result the grade 0.")
-    weights = discounts(np.arange(1, len(judged) + 1), k)
-    ideal = np.sort(judged)[::-1] @ weights
-    worth, weights = judged[: len(labels)], weights[: len(labels)]
+    ideal = one_query(np.sort(judged)[::-1]).dcg(k)[0]
+    worth, weights = judged[: len(labels)], discounts(np.arange(1, len(labels) + 1), k)
     # Adding 0 turns -0.0 into 0.0.
     return np.subtract.outer(worth, worth) * np.subtract.outer(weights, weights) / -(ideal or 1) + 0.0

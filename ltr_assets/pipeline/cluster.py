@@ -35,7 +35,7 @@ def map_on_cluster(
             while unsent or waiting:
                 room = SHARDS_A_THREAD * _worker_threads(client, address) - len(waiting)
                 for _ in range(min(room, len(unsent))):
-                    # Bound to the function, a shard is not searched for Dask's own keys and tasks.
+                    # Passed as an argument, a shard's strings and tuples could be taken for Dask's keys and tasks.
                     waiting.append(client.submit(partial(task, unsent.popleft()), pure=False))
                 if _finishes_soon(waiting[0]):
                     yield waiting.popleft().result()
@@ -86,7 +86,7 @@ def _finishes_soon(future: Any) -> bool:
 
 
 def _run_shard(folders: list[Path], code: str, function: Callable[[Shard], Output], shard: Shard) -> Output:
-    """Checked with every shard, because a worker may join at any time."""
+    """Check the worker's code and folders before each shard, because a worker may join at any time."""
     worker = f"The Dask worker on {socket.gethostname()}"
     if code_fingerprint() != code:
         raise LtrError(f"{worker} has other versions of ltr-assets or its libraries. Install the same, and restart it.")

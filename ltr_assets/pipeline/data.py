@@ -1,7 +1,7 @@
 """The stages that read and split a data set."""
 
 import json
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -9,34 +9,68 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pydantic import Field
 
+from ltr_assets.catalogue.catalogue import Catalogue, Search, index_words
+from ltr_assets.catalogue.layout import MAIN, Layout, main_field, safe_names
 from ltr_assets.errors import LtrError
 from ltr_assets.evaluation.folds import fold_splits
 from ltr_assets.files import digest, file_digest
-from ltr_assets.index.collection import Collection, main_field, safe_names
-from ltr_assets.index.matching import Matches, TermQuery
-from ltr_assets.index.vectors import cosines
+from ltr_assets.index.vectors.search import VectorIndex
 from ltr_assets.pipeline.encoding import encode, prepare_own_encoder
-from ltr_assets.pipeline.stage import Build, Facts, stage
+from ltr_assets.pipeline.stage import Build, Result, Table, stage
+from ltr_assets.request import Request
 from ltr_assets.retrieval.hybrid import OWN
-from ltr_assets.schema import ENGINE_SCORE, PAIR, SPLITS, Corpus, among, column_kind
+from ltr_assets.schema import ENGINE_SCORE, PAIR, SPLITS, Corpus, Finding, among, column_kind
 from ltr_assets.sources.corpus import read_corpus
+from ltr_assets.sources.documents_alone import documents_files, read_documents
+from ltr_assets.sources.inputs import unread_files
+from ltr_assets.sources.reading import Reading
+from ltr_assets.sources.server_logs import is_search_log
 from ltr_assets.sources.splits import assign_splits
 from ltr_assets.store.fingerprints import data_fingerprints
 from ltr_assets.threads import map_on_threads
 
 
+class RawCorpus(Result):
+    documents: int
+    queries: int
+    judgments: int
+    candidates: int | None = None
+    features: int | None = None
+    columns: Table
+    documents_preview: Table
+    queries_preview: Table
+    findings: list[Finding] = Field(repr=False)
+    documents_digest: str = Field(repr=False)
+    has_vectors: bool = Field(repr=False)
+
+
+class Splits(Result):
+    method: str
+    train_queries: int
+    validation_queries: int
+    test_queries: int
+
+
 def _source(build: Build) -> object:
     settings = build.settings
     graded_by_text = settings.synthetic.enabled and settings.synthetic.grading == "text"
-    return build.data_fingerprints, [settings.text, settings.encoder] if graded_by_text else None
+    # The report names the files that are not read, so a new one must not find an old result.
+    unread = [] if settings.synthetic.enabled else [path.name for path in unread_files(build.dataset.source, settings)]
+    return build.data_fingerprints, unread, [settings.text, settings.encoder] if graded_by_text else None
 
 
-@stage(settings=("data", "synthetic", "labels", "split"), inputs=_source)
-def raw_corpus(build: Build, folder: Path) -> Facts:
+@stage(settings=("data", "synthetic", "labels", "split", "baseline_only"), inputs=_source)
+def raw_corpus(build: Build, folder: Path) -> RawCorpus:
     """The data set's tables, validated and typed."""
-    corpus = read_corpus(build.dataset.source, build.settings, scorer=lambda draft: _text_scores(build, draft))
-    if data_fingerprints(build.dataset, build.settings) != build.data_fingerprints:
+    source, settings = build.dataset.source, build.settings
+    if settings.baseline_only and documents_files(source, settings):
+        corpus = read_documents(source, Reading(settings))
+    else:
+        corpus = read_corpus(source, settings, scorer=lambda draft: _text_scores(build, draft))
+    changed = data_fingerprints(build.dataset, build.settings).items() ^ build.data_fingerprints.items()
+    if not all(is_search_log(build.dataset.settings_folder / name) for name, _ in changed):
         raise LtrError(
             f"The files of {build.dataset.source} changed while they were read. Run again when they are whole."
         )
@@ -44,18 +78,26 @@ def raw_corpus(build: Build, folder: Path) -> Facts:
     corpus.save(folder)
     tables = {name: getattr(corpus, name) for name in ("documents", "queries", "judgments", "candidates", "features")}
     stored = [path for path in (folder / "documents.parquet", folder / "document_vectors.npy") if path.exists()]
-    return {name: len(table) for name, table in tables.items() if table is not None} | {
-        "columns": [
+    return RawCorpus(
+        **{name: len(table) for name, table in tables.items() if table is not None},
+        columns=[
             {"column": name, "kind": column_kind(column), "missing": int(column.isna().sum())}
             for name, column in corpus.documents.items()
         ],
-        "documents_preview": preview(corpus.documents),
-        "queries_preview": preview(corpus.queries),
-        "_findings": [asdict(finding) for finding in corpus.findings],
-        "_documents": digest([file_digest(path) for path in stored]),
-        "_has_text": corpus.features is None,
-        "_has_vectors": corpus.document_vectors is not None,
-    }
+        documents_preview=preview(corpus.documents),
+        queries_preview=preview(corpus.queries),
+        findings=corpus.findings,
+        documents_digest=digest([file_digest(path) for path in stored]),
+        has_vectors=corpus.document_vectors is not None,
+    )
+
+
+def corpus_of(build: Build) -> Corpus:
+    return build.once(_load_corpus)
+
+
+def _load_corpus(build: Build) -> Corpus:
+    return Corpus.load(build.folder(raw_corpus))
 
 
 class FoldBuild(Build):
@@ -67,31 +109,39 @@ class FoldBuild(Build):
         self.fold = (fold, folds)
 
 
-@stage(raw_corpus, settings=("split",), inputs=lambda build: (build.key(raw_corpus), getattr(build, "fold", None)))
-def query_splits(build: Build, folder: Path) -> Facts:
+@stage(raw_corpus, settings=("split",), inputs=lambda build: getattr(build, "fold", None))
+def query_splits(build: Build, folder: Path) -> Splits:
     """Each query's split: the user's own, else by time, else by a stable hash of its text."""
-    splits, method = assign_splits(build.corpus.queries, build.settings.split)
+    splits, method = assign_splits(corpus_of(build).queries, build.settings.split)
     assigned = np.asarray(splits, str)
     if isinstance(build, FoldBuild):
-        assigned = fold_splits(build.corpus.queries, assigned, *build.fold)
-    table = build.corpus.queries[["query_id"]].assign(split=assigned)
+        assigned = fold_splits(corpus_of(build).queries, assigned, *build.fold)
+    table = corpus_of(build).queries[["query_id"]].assign(split=assigned)
     table.to_parquet(folder / "splits.parquet", index=False)
-    return {"method": method} | {f"{split}_queries": int((table["split"] == split).sum()) for split in SPLITS}
+    return Splits(method=method, **{f"{split}_queries": int((table["split"] == split).sum()) for split in SPLITS})
 
 
 def split_queries(build: Build) -> pd.DataFrame:
     """The queries table with its `split` column."""
-    return build.corpus.queries.assign(split=pd.read_parquet(build.folder(query_splits) / "splits.parquet")["split"])
+    return corpus_of(build).queries.assign(
+        split=pd.read_parquet(build.folder(query_splits) / "splits.parquet")["split"]
+    )
 
 
 def judgments_of(build: Build, *splits: str) -> pd.DataFrame:
     """The one way to labels. Only the evaluation asks for those of `test`."""
-    queries, judgments = split_queries(build), build.corpus.judgments
+    queries, judgments = split_queries(build), corpus_of(build).judgments
     return judgments[among(judgments["query_id"], queries["query_id"][queries["split"].isin(splits)])]
 
 
-def has_text(build: Build) -> bool:
-    return build.facts(raw_corpus)["_has_text"]
+def relevance_of(build: Build, table: pd.DataFrame, split: str) -> np.ndarray:
+    """Each row's grade; 0 where it is not judged."""
+    return table[PAIR].merge(judgments_of(build, split), how="left", on=PAIR)["relevance"].fillna(0).to_numpy()
+
+
+def without_text(build: Build) -> str | None:
+    """Why a stage that indexes text has nothing to do, if that is so."""
+    return None if build.result(raw_corpus).features is None else "a ready feature table has no text"
 
 
 def preview(table: pd.DataFrame) -> list[dict[str, object]]:
@@ -125,18 +175,18 @@ def _text_scores(build: Build, draft: Corpus) -> pd.DataFrame:
     """BM25 and cosine of the candidates, for synthetic data that is graded by them."""
     assert draft.candidates is not None
     with TemporaryDirectory(dir=build.dataset.state) as scratch:
-        index, encoder = Path(scratch, "index"), Path(scratch, "encoder")
+        words, vectors, encoder = (Path(scratch, name) for name in ("words", "vectors", "encoder"))
         encoder.mkdir()
         prepare_own_encoder(build, encoder)
-        collection = Collection.build(draft.documents, index, build.settings.text)
-        documents, _ = encode(build, encoder, main_field(draft.documents).texts(draft.documents), "document")
-        queries, _ = encode(build, encoder, draft.queries["query"].tolist(), "query")
-        terms, scored = collection.indexes["main"], []
-        query_rows = pd.Index(draft.queries["query_id"])
+        documents, settings = draft.documents, build.settings
+        index_words(documents, Layout.fit(documents, settings.text), words, settings.text)
+        encoded, _ = encode(build, encoder, main_field(documents).texts(documents), "document")
+        VectorIndex.build(encoded, vectors, settings.retrieval)
+        catalogue, texts, scored = Catalogue(words, vectors), draft.queries["query"].tolist(), []
+        encoded, _ = encode(build, encoder, texts, "query")
+        requests = dict(zip(draft.queries["query_id"], zip(texts, encoded, strict=True), strict=True))
         for query_id, pairs in draft.candidates[PAIR].groupby("query_id"):
-            place = query_rows.get_loc(query_id)
-            rows = np.array([collection.row_of[doc_id] for doc_id in pairs["doc_id"]])
-            words = TermQuery(terms, collection.analyzer.terms(draft.queries["query"].iloc[place]))
-            bm25 = Matches(words, terms.take(rows)).bm25
-            scored.append(pairs.assign(bm25=bm25, cosine=cosines(documents[rows], queries[place])))
+            text, vector = requests[query_id]
+            found = Search(catalogue, Request(text, vector=vector)).candidates(catalogue.rows_of(pairs["doc_id"]))
+            scored.append(pairs.assign(bm25=found.matches(MAIN).bm25, cosine=found.cosine))
     return pd.concat(scored)

@@ -1,4 +1,4 @@
-"""This build's data against the live model's. Each function gives warnings; none reads a test label."""
+"""Warnings that this build's data differs from the live model's. None of them reads a test label."""
 
 from pathlib import Path
 
@@ -24,8 +24,8 @@ def row_count_drift(build: Build) -> list[str]:
     if not (live := _live_folder(build, raw_corpus)):
         return []
     before, now = (
-        {f"The number of {name}": facts[name] for name in _TABLES if name in facts}
-        for facts in (read_json(live.with_suffix(".json")), build.facts(raw_corpus))
+        {f"The number of {name}": facts[name] for name in _TABLES if facts.get(name)}
+        for facts in (read_json(live.with_suffix(".json")), build.result(raw_corpus).shown())
     )
     return changed_amounts(before, now, build.settings.retraining.max_row_change)
 
@@ -51,7 +51,7 @@ def label_drift(build: Build) -> list[str]:
 def feature_drift(build: Build) -> list[str]:
     if not (live := _live_folder(build, feature_tables)):
         return []
-    known, names = read_json(live.with_suffix(".json"))["_families"], feature_families(build)
+    known, names = [row["feature"] for row in read_json(live.with_suffix(".json"))["features"]], feature_families(build)
     shared = [name for name in names if name in known]
     gaps: dict[str, float] = {}
     with pq.ParquetFile(live / "train.parquet") as old, pq.ParquetFile(_train_file(build)) as new:
@@ -71,7 +71,8 @@ def feature_drift(build: Build) -> list[str]:
 def _live_folder(build: Build, stage: Stage, *, or_same: bool = False) -> Path | None:
     """The stage's output in the live model's run, which pruning keeps; None if it is this build's own."""
     run = run_of(read_models(build.dataset).live_version, read_runs(build.dataset))
-    folder = run.folder(build.dataset, stage.name) if run else None
+    is_comparable = run and "unlearned" not in run.figures and not build.settings.baseline_only
+    folder = run.folder(build.dataset, stage.name) if run and is_comparable else None
     return folder if folder and folder.is_dir() and (or_same or folder != build.folder(stage)) else None
 
 

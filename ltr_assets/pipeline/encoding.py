@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 
 from ltr_assets.config.references import located_model
-from ltr_assets.index.encoder import load_encoder, prepare_encoder
-from ltr_assets.index.vector_cache import VectorCache
+from ltr_assets.index.encoder.embedding import load_encoder, prepare_encoder
+from ltr_assets.index.vectors.cache import VectorCache
 from ltr_assets.pipeline.shards import map_shards
 from ltr_assets.pipeline.stage import Build
 from ltr_assets.store.home import vector_cache_folder

@@ -9,28 +9,32 @@ import numpy as np
 import pandas as pd
 
 from ltr_assets.evaluation.comparison import paired
+from ltr_assets.features.featurizer import BASE_FAMILIES
 from ltr_assets.learners import Model, TrainingData, load_model, train
 from ltr_assets.metrics import JudgedRun
-from ltr_assets.pipeline.data import FoldBuild, has_text, judgments_of
+from ltr_assets.pipeline.data import FoldBuild, judgments_of
 from ltr_assets.pipeline.features import feature_families, feature_table
 from ltr_assets.pipeline.retrieval import signals, tuned_baseline
-from ltr_assets.pipeline.stage import Build, Facts, stage
+from ltr_assets.pipeline.stage import Build, Result, stage
 from ltr_assets.pipeline.training import lambdamart_model, training_data
 from ltr_assets.retrieval.hybrid import group_sizes
 
-_WITHOUT = {"cross_encoder": {"cross_encoder": None}, "custom": {"custom": []}}
-_ALWAYS_BUILT = ("text_scores", "classic")
+_WITHOUT: dict[str, dict[str, list[str]]] = {"custom": {"custom": []}}
+
+
+class CrossValidation(Result):
+    comparison: dict[str, Any] | None = None
 
 
 @stage(lambdamart_model, settings=("folds", "gate.confidence"))
-def cross_validation(build: Build, folder: Path) -> Facts:
+def cross_validation(build: Build, folder: Path) -> CrossValidation:
     """Baseline and model, each tuned and trained anew for every fold."""
     folds = [held_out_ndcg(fold, split) for fold, split in held_out(build)] if build.settings.folds else []
     if not folds:
-        return {"result": None}
+        return CrossValidation()
     pooled = pd.concat(folds)
     by_fold = [{"queries": len(fold), **fold.mean().to_dict()} for fold in folds]
-    return {"result": paired(pooled["baseline"], pooled["model"], build.settings) | {"folds": by_fold}}
+    return CrossValidation(comparison=paired(pooled["baseline"], pooled["model"], build.settings) | {"folds": by_fold})
 
 
 def held_out(build: Build) -> list[tuple[Build, str]]:
@@ -54,14 +58,7 @@ def held_out_ndcg(build: Build, split: str, model: Model | None = None, names: l
 def ablations(build: Build) -> Iterator[dict[str, Any]]:
     """The model without each family of features, or each column of a feature table, set against the whole model."""
     whole = pd.concat(held_out_ndcg(*part) for part in held_out(build))["model"]
-    families = feature_families(build)
-    for name in dict.fromkeys(families.values() if has_text(build) else families):
-        if name in _ALWAYS_BUILT or len(families) == 1:
-            continue
-        if has_text(build):
-            parts = [held_out_ndcg(*part) for part in held_out(_without_family(build, name))]
-        else:
-            parts = [held_out_ndcg(part, split, *_without_column(part, name)) for part, split in held_out(build)]
+    for name, parts in _left_out(build):
         result = paired(whole, pd.concat(parts)["model"], build.settings)
         yield {
             "without": name,
@@ -70,6 +67,15 @@ def ablations(build: Build) -> Iterator[dict[str, Any]]:
             "ndcg": result["model"],
             "change_interval": result["difference_interval"],
         }
+
+
+def _left_out(build: Build) -> Iterator[tuple[str, list[pd.DataFrame]]]:
+    """A family is left out of a whole new build, since later features and retrieval read it. A column is dropped."""
+    families = feature_families(build)
+    for family in dict.fromkeys(family for family in families.values() if family not in BASE_FAMILIES):
+        yield family, [held_out_ndcg(*part) for part in held_out(_without_family(build, family))]
+    for column in (name for name, family in families.items() if family == "table" and len(families) > 1):
+        yield column, [held_out_ndcg(part, split, *_without_column(part, column)) for part, split in held_out(build)]
 
 
 def _without_family(build: Build, family: str) -> Build:

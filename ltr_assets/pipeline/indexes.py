@@ -4,89 +4,108 @@ from pathlib import Path
 
 import numpy as np
 
+from ltr_assets.catalogue.catalogue import index_words
+from ltr_assets.catalogue.layout import Layout, main_field
 from ltr_assets.config.encoder import EncoderSettings
-from ltr_assets.index.analyzer import ENGLISH
-from ltr_assets.index.collection import Collection, main_field
-from ltr_assets.index.vectors import VectorIndex, unit_length
-from ltr_assets.pipeline.data import has_text, raw_corpus
+from ltr_assets.index.vectors.search import VectorIndex
+from ltr_assets.index.words.analyzer import ENGLISH
+from ltr_assets.normalise import unit_length
+from ltr_assets.pipeline.data import corpus_of, raw_corpus, without_text
 from ltr_assets.pipeline.encoding import encode, loaded_encoder, prepare_own_encoder
-from ltr_assets.pipeline.stage import Build, Facts, stage
+from ltr_assets.pipeline.stage import Build, Result, Table, stage
 from ltr_assets.store.fingerprints import model_fingerprint
 
-SKIPPED: Facts = {"skipped": "a ready feature table has no text"}
+
+class LexicalIndex(Result):
+    bm25: str
+    language: str
+    fields: Table
 
 
-def _documents(build: Build) -> object:
-    return build.facts(raw_corpus)["_documents"], has_text(build)
+class DocumentVectors(Result):
+    newly_encoded: int
 
 
-def needs_encoder(build: Build) -> bool:
-    return has_text(build) and not build.facts(raw_corpus)["_has_vectors"]
+class Embeddings(Result):
+    model: str | None
+    engine: str
+    dimension: int
+    texts: int
+    newly_encoded: int
 
 
-@stage(raw_corpus, settings=("text",), inputs=_documents)
-def lexical_index(build: Build, folder: Path) -> Facts:
+def _documents(build: Build) -> str:
+    return build.result(raw_corpus).documents_digest
+
+
+def without_encoder(build: Build) -> str | None:
+    return without_text(build) or ("the vectors are supplied" if build.result(raw_corpus).has_vectors else None)
+
+
+@stage(raw_corpus.only(_documents), settings=("text",), skip=without_text)
+def lexical_index(build: Build, folder: Path) -> LexicalIndex:
     """BM25 over title and text, and over every further text field."""
-    if not has_text(build):
-        return SKIPPED
-    collection = Collection.build(build.corpus.documents, folder, build.settings.text)
+    documents, settings = corpus_of(build).documents, build.settings.text
+    layout = Layout.fit(documents, settings)
     fields = [
-        {"field": name, "columns": " + ".join(field.columns), "terms": len(collection.indexes[name].vocabulary)}
-        for name, field in collection.fields.items()
+        {"field": name, "columns": " + ".join(layout.fields[name].columns), "terms": len(index.vocabulary)}
+        for name, index in index_words(documents, layout, folder, settings).items()
     ]
-    return {"bm25": build.settings.text.bm25, "language": collection.analyzer.language, "fields": fields}
+    return LexicalIndex(bm25=settings.bm25, language=layout.analyzer.language, fields=fields)
 
 
 @stage(
-    raw_corpus,
+    raw_corpus.only(without_encoder),
     settings=("encoder",),
-    inputs=lambda build: (needs_encoder(build), model_fingerprint(build.dataset, build.settings.encoder.model)),
+    inputs=lambda build: model_fingerprint(build.dataset, build.settings.encoder.model),
+    skip=without_encoder,
 )
-def encoder(build: Build, folder: Path) -> Facts:
+def encoder(build: Build, folder: Path) -> Result:
     """The embedding model, ready to run offline."""
-    if needs_encoder(build):
-        prepare_own_encoder(build, folder)
-    return {}
+    prepare_own_encoder(build, folder)
+    return Result()
 
 
-@stage(encoder, settings=("retrieval.approximate_above",), inputs=lambda build: (_documents(build), build.key(encoder)))
-def document_vectors(build: Build, folder: Path) -> Facts:
+@stage(raw_corpus.only(_documents), encoder, settings=("retrieval.approximate_above",), skip=without_text)
+def document_vectors(build: Build, folder: Path) -> DocumentVectors:
     """The documents' vectors and their index."""
-    if not has_text(build):
-        return SKIPPED
-    corpus, encoded = build.corpus, 0
+    corpus, encoded = corpus_of(build), 0
     if corpus.document_vectors is None:
         texts = main_field(corpus.documents).texts(corpus.documents)
         vectors, encoded = encode(build, build.folder(encoder), texts, "document")
     else:
         vectors = unit_length(corpus.document_vectors)
     VectorIndex.build(vectors, folder, build.settings.retrieval)
-    return {"encoded": encoded}
+    return DocumentVectors(newly_encoded=encoded)
 
 
-@stage(raw_corpus, document_vectors)
-def embeddings(build: Build, folder: Path) -> Facts:
+@stage(raw_corpus, document_vectors, lexical_index, skip=without_text)
+def embeddings(build: Build, folder: Path) -> Embeddings:
     """A vector for each document and query. They are cached by model and text, so nothing is encoded twice."""
-    if not has_text(build):
-        return SKIPPED
-    corpus, encoded = build.corpus, 0
+    corpus, encoded = corpus_of(build), 0
     if corpus.query_vectors is None:
-        vectors, encoded = encode(build, build.folder(encoder), corpus.queries["query"].tolist(), "query")
-        about = {"model": build.settings.encoder.model, "engine": loaded_encoder(build.folder(encoder)).engine}
+        vectors, encoded = encode_queries(build, corpus.queries["query"].tolist())
+        model, engine = build.settings.encoder.model, loaded_encoder(build.folder(encoder)).engine
     else:
-        vectors, about = unit_length(corpus.query_vectors), {"engine": "supplied vectors"}
+        vectors, model, engine = unit_length(corpus.query_vectors), None, "supplied vectors"
     np.save(folder / "query_vectors.npy", vectors)
     if document_vectors.name in build.made:
-        encoded += build.facts(document_vectors)["encoded"]
+        encoded += build.result(document_vectors).newly_encoded
     texts = len(corpus.documents) + len(corpus.queries)
-    return about | {"dimension": vectors.shape[1], "texts": texts, "newly_encoded": encoded}
+    return Embeddings(model=model, engine=engine, dimension=vectors.shape[1], texts=texts, newly_encoded=encoded)
+
+
+def encode_queries(build: Build, queries: list[str]) -> tuple[np.ndarray, int]:
+    """As `encode`, with typing errors corrected as they are in serving."""
+    analyzer = Layout.load(build.folder(lexical_index)).analyzer
+    return encode(build, build.folder(encoder), list(map(analyzer.corrected, queries)), "query")
 
 
 def language_warnings(build: Build) -> list[str]:
     """The default encoder knows English alone, so in another language the baseline's cosine is weak."""
-    language = build.facts(lexical_index).get("language", "none")
-    has_default = needs_encoder(build) and build.settings.encoder.model == EncoderSettings().model
-    if not has_default or language in (*ENGLISH, "none"):
+    if without_encoder(build) or build.settings.encoder.model != EncoderSettings().model:
+        return []
+    if (language := build.result(lexical_index).language) in (*ENGLISH, "none"):
         return []
     return [
         f"The documents are read as {language} (text.language), but the encoder knows only English, which weakens the "

@@ -3,18 +3,18 @@
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from ltr_assets.config.model import ModelSettings
 from ltr_assets.errors import InputError
 from ltr_assets.evaluation.ladder import own_only, untrained_rungs
 from ltr_assets.features.classic import CLASSIC_SIGNALS
 from ltr_assets.learners import Model, Rows, TrainingData, train
+from ltr_assets.learners.best_feature import MOST_BEST_FEATURE_ROWS, best_feature
 from ltr_assets.learners.interface import MOST_LINEAR_ROWS
 from ltr_assets.learners.trees import TreeModel
 from ltr_assets.pipeline.features import feature_table, feature_tables, group_arrays
 from ltr_assets.pipeline.retrieval import baseline_weights, signal_names, signals, tuned_baseline
-from ltr_assets.pipeline.stage import Build, Facts, stage
+from ltr_assets.pipeline.stage import Build, Result, stage
 from ltr_assets.pipeline.training import lambdamart_model, training_data
 from ltr_assets.retrieval.hybrid import OWN, columns_like, group_sizes
 from ltr_assets.schema import PAIR
@@ -25,26 +25,41 @@ _MOST_CLASSIC_CELLS = 4_000_000
 _LEAST_CLASSIC_SHARE = 0.1
 
 
-@stage(baseline_weights, group_arrays, settings=("seed",))
-def ladder(build: Build, folder: Path) -> Facts:
+class Ladder(Result):
+    best_feature: str
+    sampled_rungs: list[str]
+
+
+@stage(baseline_weights, feature_tables, group_arrays, settings=("seed",))
+def ladder(build: Build, folder: Path) -> Ladder:
     """Scores of the simpler rankers for the test candidates."""
     classic_names, classic = _classic_recipe(build)
     rows = signals(build, "test")
     rungs = untrained_rungs(rows, signal_names(build, rows), tuned_baseline(build))
     if classic:
         rungs["classic"] = own_only(rows, classic.predict(rows.reindex(columns=classic_names).to_numpy(np.float32)))
+    feature, rungs["feature"] = _best_feature(build)
     kept = [name for name in (*PAIR, OWN) if name in rows]
     rows[kept].assign(**rungs).to_parquet(folder / "test.parquet", index=False)
     rows_needed = {"linear": MOST_LINEAR_ROWS, "classic": _MOST_CLASSIC_CELLS / len(classic_names)}
-    return {"sampled": [rung for rung, most in rows_needed.items() if build.facts(feature_tables)["train_rows"] > most]}
+    train_rows = build.result(feature_tables).train_rows
+    return Ladder(best_feature=feature, sampled_rungs=[rung for rung, most in rows_needed.items() if train_rows > most])
 
 
 def linear_rung(build: Build, model: Model) -> Model:
     """The linear model on all features. Most models start from it, so it need not be fitted again."""
-    trees, chosen = build.facts(lambdamart_model)["_linear_trees"], build.settings.model
+    trees, chosen = build.result(lambdamart_model).linear_trees, build.settings.model
     if trees and isinstance(model, TreeModel) and not (chosen.increasing or chosen.decreasing):
         return model.first(trees)
     return _fit(build, training_data(build, MOST_LINEAR_ROWS), "linear")
+
+
+def _best_feature(build: Build) -> tuple[str, np.ndarray]:
+    """Its name and its test scores. It is chosen on the training queries."""
+    data = training_data(build, MOST_BEST_FEATURE_ROWS)
+    best = best_feature(data.train)
+    name = data.names[best.place]
+    return name, best.sign * feature_table(build, "test", [name])[name].to_numpy(np.float64)
 
 
 def _fit(build: Build, data: TrainingData, learner: str) -> Model:
@@ -63,14 +78,13 @@ def _classic_recipe(build: Build) -> tuple[list[str], Model | None]:
     if _LEAST_CLASSIC_SHARE * len(tables[0]) * len(names) > _MOST_CLASSIC_CELLS:
         return names, None
     rows = [
-        Rows.from_table(_with(table, names), names, group_sizes(table), build.settings.labels.gain) for table in tables
+        Rows.from_table(
+            table.reindex(columns=["relevance", *names]), names, group_sizes(table), build.settings.labels.gain
+        )
+        for table in tables
     ]
     rows = [part.informative().sample(_MOST_CLASSIC_CELLS / len(names), build.settings.seed) for part in rows]
     try:
         return names, _fit(build, TrainingData.of(names, *rows), "classic")
     except InputError:  # these few signals can be all alike, or miss every relevant document, where the model's do not
         return names, None
-
-
-def _with(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
-    return table.reindex(columns=["relevance", *names])

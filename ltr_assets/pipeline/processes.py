@@ -1,4 +1,8 @@
-"""Shards of Python work on every core: this process and helper processes take them in turn."""
+"""Running shards of Python work on every core, in helper processes.
+
+The pool is loky, joblib's own, used directly: through joblib, a helper that pages in a large index is taken to leak
+memory and is restarted again and again. Its processes inherit no lock, and do not run the caller's script.
+"""
 
 import atexit
 import multiprocessing
@@ -9,105 +13,74 @@ import time
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Future
+from concurrent.futures import Executor, Future
 from contextlib import suppress
-from functools import partial
-from importlib import import_module
-from typing import Any, TypeVar
+from typing import TypeVar
+
+from loky import ProcessPoolExecutor
+
+from ltr_assets.threads import usable_cores
 
 Shard = TypeVar("Shard")
 Output = TypeVar("Output")
 
-START_SECONDS = 1.0
-"""About what a helper spends on imports. One is started for each such span of work that is left."""
+SECONDS_WORTH_HELPERS = 3.0  # they spend about a second on imports
 IDLE_SECONDS = 15
-MOST_HELPERS = 15
-# loky takes a large index, as it is paged in, for a leak, and would restart the helper every second.
-_NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
+MOST_HELPERS = 16
+# No restarts for a growing memory, and no further threads: there is a helper for each core already.
+_HELPER_ENVIRONMENT = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15", "OPENBLAS_NUM_THREADS": "1"}
 
-_helpers_of: weakref.WeakKeyDictionary[object, "_Helpers"] = weakref.WeakKeyDictionary()
-atexit.register(_helpers_of.clear)  # dropped any later, a pool finds its own modules gone and prints a traceback
+_pool_of: weakref.WeakKeyDictionary[object, Executor] = weakref.WeakKeyDictionary()
+atexit.register(_pool_of.clear)  # dropped any later, a pool finds its own modules gone and prints a traceback
 
 
 def map_on_cores(owner: object, function: Callable[[Shard], Output], shards: Sequence[Shard]) -> Iterator[Output]:
-    """Results in order. Helpers start once the work proves long, and serve `owner` until it is dropped or they idle.
+    """Results in order. Shards run here until the work proves long, then in helpers that live as long as `owner`.
 
-    Nothing waits for a helper to start. A shard that fails in one is redone here, so an error is raised as it would
-    be without them, and a helper that was killed costs only time.
+    If a helper fails or is killed, the remaining shards run here, so an error is raised as it would be without helpers.
     """
-    waiting: deque[tuple[Shard, Future[Output]]] = deque()
-
-    def oldest() -> Output:
-        shard, future = waiting.popleft()
-        return function(shard) if future.exception() else future.result()
-
-    for place, shard in enumerate(shards):
-        helpers, left = _helpers_of.get(owner), len(shards) - place - 1
-        future = helpers.offer(function, shard, left) if helpers else None
-        if future is None:
-            started, future = time.thread_time(), Future()
-            future.set_result(function(shard))
-            worth = min(int((time.thread_time() - started) * left / START_SECONDS), left)
-            if not helpers and worth and (count := min(worth, _spare_cores())):
-                _helpers_of[owner] = _Helpers(count, function)
-        waiting.append((shard, future))
-        while waiting and (waiting[0][1].done() or len(waiting) > 4 * MOST_HELPERS):
-            yield oldest()
-    while waiting:
-        yield oldest()
+    left, helpers = deque(shards), _helper_count()
+    while left and owner not in _pool_of:
+        started = time.thread_time()
+        result = function(left.popleft())
+        if helpers > 1 and (time.thread_time() - started) * len(left) > SECONDS_WORTH_HELPERS:
+            _pool_of[owner] = _pool(helpers, _HELPER_ENVIRONMENT)
+        yield result
+    running: deque[Future[Output]] = deque()
+    with suppress(Exception):
+        while left:
+            # Only a few shards are queued, so a run that fails or is interrupted has little to wait for.
+            while len(running) < min(4 * helpers, len(left)):
+                running.append(_pool_of[owner].submit(function, left[len(running)]))
+            yield running.popleft().result()
+            left.popleft()
+    yield from map(function, left)
 
 
 def in_new_process(function: Callable[[], Output]) -> Output:
-    """Call it in a fresh interpreter; here, if this process may not start one."""
-    from loky import ProcessPoolExecutor
-
+    """Call it in a fresh interpreter, or here if this process may not have children."""
     if multiprocessing.current_process().daemon:
         return function()
-    fresh = {"PYTHONHASHSEED": "random"}
-    with ProcessPoolExecutor(1, initializer=_start, initargs=(os.getpid(), __name__), env=fresh) as pool:
+    with _pool(1, {"PYTHONHASHSEED": "random"}) as pool:
         return pool.submit(function).result()
 
 
-def _spare_cores() -> int:
-    from loky import cpu_count  # heeds affinity, a container's quota and LOKY_MAX_CPU_COUNT
-
-    may_have_children = not multiprocessing.current_process().daemon
-    return min(cpu_count() - 1, MOST_HELPERS) if may_have_children else 0
+def _pool(size: int, env: dict[str, str]) -> Executor:
+    return ProcessPoolExecutor(size, timeout=IDLE_SECONDS, initializer=_start, initargs=(os.getpid(),), env=env)
 
 
-class _Helpers:
-    """loky starts fresh interpreters that inherit no open file, so no lock, and do not run the caller's script."""
-
-    def __init__(self, count: int, function: Callable) -> None:
-        from loky import ProcessPoolExecutor
-
-        module = (function.func if isinstance(function, partial) else function).__module__
-        self._count = count
-        self._pool = ProcessPoolExecutor(
-            count, timeout=IDLE_SECONDS, initializer=_start, initargs=(os.getpid(), module), env=_NO_RESTARTS
-        )
-        self._started = self._pool.submit(os.getpid)
-        self._busy: list[Future] = []
-
-    def offer(self, function: Callable, shard: Any, left: int) -> Future | None:
-        """The shard's future, unless the helpers have enough to do."""
-        self._busy = [future for future in self._busy if not future.done()]
-        # Each has its next shard queued while this process works on one; near the end that would leave it idle.
-        if self._started.done() and len(self._busy) < min(3 * self._count, left):
-            with suppress(BrokenExecutor):
-                self._busy.append(self._pool.submit(function, shard))
-                return self._busy[-1]
-        return None
+def _helper_count() -> int:
+    return 0 if multiprocessing.current_process().daemon else min(usable_cores(), MOST_HELPERS)
 
 
-def _start(parent: int, module: str) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; the parent answers for it
+def _start(parent: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole process group; the parent handles it
     os.dup2(2, 1)  # standard output is the parent's alone, whatever a custom feature prints
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
-    import_module(module)
 
 
 def _exit_with(parent: int) -> None:
+    """Without this, a helper would outlive a parent that was killed."""
     while os.getppid() == parent:
         time.sleep(0.2)
     os._exit(1)

@@ -2,28 +2,41 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from ltr_assets.config import Settings
 from ltr_assets.errors import LtrError
 from ltr_assets.pipeline import drift
+from ltr_assets.pipeline.baseline_only import UnlearnedBuild
+from ltr_assets.pipeline.catalogue_update import CatalogueUpdate, update_catalogue
 from ltr_assets.pipeline.data import raw_corpus
 from ltr_assets.pipeline.evaluation import evaluation_report, evaluation_summary, figures
 from ltr_assets.pipeline.features import group_problems
-from ltr_assets.pipeline.logbook import log_inputs, log_stage
-from ltr_assets.pipeline.progress import Progress
-from ltr_assets.pipeline.stage import Build, Facts, Stage
+from ltr_assets.pipeline.growing_logs import hold_logs_still
+from ltr_assets.pipeline.mlflow_entries import log_inputs, log_stage
+from ltr_assets.pipeline.newest_history import renew_live_history, with_newest_history
+from ltr_assets.pipeline.preflight import check_settings
+from ltr_assets.pipeline.progress import Progress, Stoppable
+from ltr_assets.pipeline.shared_champion import held_to_shared_champion
+from ltr_assets.pipeline.stage import Build, Result, Stage
 from ltr_assets.pipeline.training import lambdamart_model
 from ltr_assets.ranker.bundle import Bundle
+from ltr_assets.report.run_page import refresh_pages, with_own_page
 from ltr_assets.store.datasets import Dataset
-from ltr_assets.store.endings import describe
-from ltr_assets.store.fingerprints import run_fingerprint
+from ltr_assets.store.fingerprints import run_fingerprint, source_versions
+from ltr_assets.store.live import read_models
+from ltr_assets.store.notices import describe
+from ltr_assets.store.own_settings import with_own_settings
 from ltr_assets.store.pruning import prune
+from ltr_assets.store.resting import wait_until_at_rest
 from ltr_assets.store.retraining import webhook_of
-from ltr_assets.store.runs import REPORT, RunRecord, save_run
-from ltr_assets.store.versions import admit
+from ltr_assets.store.runs import RunRecord, damaged_bundle, save_run
+from ltr_assets.store.standing import changed_settings
+from ltr_assets.store.versions import LiveModelChanged, admit
 from ltr_assets.tracking.tracker import Tracker
 
 Inspection = Callable[[Build], list[str]]
@@ -51,7 +64,12 @@ class Run:
         self.has_started = tracker is not None
         self.error: BaseException | None = None
         self.record: RunRecord | None = None
-        self._overrides, self._force, self._progress = overrides, force, progress
+        self.overrides, self._force, self._progress = overrides, force, progress
+        self.sources: dict[str, str] = {}
+        self.waits_for_rest = False
+        self.check_stop: Callable[[], None] = lambda: None  # raises once somebody has asked the run to stop
+        self._fingerprint = ""
+        self._catalogue: CatalogueUpdate | None = None
         self._held = ExitStack()
         self._logged: set[Path] = set()
         self._found: dict[Inspection, list[str]] = {}
@@ -63,11 +81,21 @@ class Run:
             self._held.enter_context(self.dataset.locked())
         self.tracker.start()
         self.dataset.check_name()
-        settings = self.dataset.settings(self._overrides)
+        if self.waits_for_rest:
+            wait_until_at_rest(self.dataset, self.check_stop)
+        settings = self.dataset.settings(self.overrides)
+        check_settings(self.dataset, settings)
         if self._force:
             Build.forget(self.dataset, self.run_id)
-        build = Build(self.dataset, settings, self._progress)
-        log_inputs(self.tracker, build)
+        elif damaged := damaged_bundle(self.dataset):
+            Build.forget(self.dataset, damaged)  # a bundle's files are hard links, so earlier stages share the damage
+        kind = UnlearnedBuild if settings.baseline_only else Build
+        build = kind(self.dataset, settings, Stoppable(self._progress or Progress(), self.check_stop))
+        hold_logs_still(build, self.run_id)
+        self._fingerprint = run_fingerprint(self.dataset, settings, build.data_fingerprints)
+        self._written = self.dataset.settings()
+        self.sources = _sources_as_written(build, self._written)
+        log_inputs(self.tracker, build, self.overrides)
         return build
 
     @contextmanager
@@ -86,45 +114,66 @@ class Run:
             self._found[inspect] = inspect(self.build)
         return self._found[inspect]
 
-    def materialize(self, stage: Stage) -> Facts:
+    def materialize(self, stage: Stage) -> Result:
         with self.step() as build:
             try:
-                facts = build.facts(stage)
+                result = build.result(stage)
             finally:
                 self._log_stages()
             if raw_corpus.name in build.folders:
                 self.dataset.register()
-            return facts
+            return result
 
     def decide(self) -> RunRecord:
-        """Make the model live if the verdict, which must be about this very bundle, lets it."""
+        """Make the model live if the verdict lets it, and record the run."""
         with self.step() as build:
-            build.reconsider(evaluation_report)  # `ltr promote` may have changed the model to beat
-            self.materialize(evaluation_report)
-            summary, bundle = evaluation_summary(build), Bundle.open(build.folder(lambdamart_model))
-            if summary["bundle_id"] != bundle.id:
-                raise LtrError("The evaluation was made of another model than this one. Run `ltr run --force`.")
-            if problems := self.problems(group_problems):  # a selection of assets can pass their check by
-                raise LtrError(" ".join(problems))
-            drifted = [warning for inspect in _DRIFT for warning in self.problems(inspect)]
-            self.tracker.check(wait=True)  # no model goes live untracked
-            record = RunRecord(
-                run_id=self.run_id,
-                mlflow_run_id=self.tracker.link()["id"],
-                finished=datetime.now(UTC).isoformat(),
-                fingerprint=run_fingerprint(self.dataset, build.settings, build.data_fingerprints),
-                status="promoted" if summary["verdict"]["passed"] else "rejected",
-                message=summary["verdict"]["message"],
-                figures=figures(summary) | {"drift": drifted},
-                folders={name: path.relative_to(self.dataset.state).as_posix() for name, path in build.folders.items()},
-            )
-            if record.status == "promoted":
-                record = admit(self.dataset, record, bundle.id)
+            record = None
+            while record is None:
+                with suppress(LiveModelChanged):
+                    record = self._judge(build)
+            record = with_own_page(self.dataset, record, self.tracker.links_for_people())
             save_run(self.dataset, record)
             self.record = record
             with suppress(OSError):  # the verdict stands, and the next run prunes again
                 self.tracker.free_models(prune(self.dataset, build.settings.retraining.keep_builds))
+                refresh_pages(self.dataset)
             return record
+
+    def _judge(self, build: Build) -> RunRecord:
+        """The verdict must be about this very bundle, and about the model that is live when this one replaces it."""
+        stamp = read_models(self.dataset).stamp
+        build.reconsider(evaluation_report)  # `ltr promote` may have changed the model to beat
+        self.materialize(evaluation_report)
+        summary, bundle = evaluation_summary(build), Bundle.open(build.folder(lambdamart_model))
+        if summary["bundle_id"] != bundle.id:
+            raise LtrError("The evaluation was made of another model than this one. Run `ltr run --force`.")
+        # A selection of assets can pass this check by.
+        if bundle.is_learned and (problems := self.problems(group_problems)):
+            raise LtrError(" ".join(problems))
+        drifted = [warning for inspect in _DRIFT for warning in self.problems(inspect)]
+        self.check_stop()
+        self.tracker.check()  # no model goes live untracked
+        self._catalogue = catalogue = self._catalogue or update_catalogue(build, bundle)
+        self.check_stop()  # again, since that can take long
+        headline = figures(summary) if bundle.is_learned else summary["figures"]
+        record = RunRecord(
+            run_id=self.run_id,
+            mlflow_run_id=self.tracker.link()["id"],
+            finished=datetime.now(UTC).isoformat(),
+            fingerprint=self._fingerprint,
+            status="promoted" if summary["verdict"]["passed"] else "rejected",
+            message=summary["verdict"]["message"],
+            figures=with_own_settings(headline, self.dataset, self._written, build.settings)
+            | {"drift": [*drifted, *catalogue.warnings], "catalogue": catalogue.outcome},
+            folders={name: path.relative_to(self.dataset.state).as_posix() for name, path in build.folders.items()},
+            sources=self.sources,
+            settings=changed_settings(build.settings, self.overrides),
+            compared_with=stamp,
+        )
+        record = held_to_shared_champion(build, self.tracker, record, bundle)
+        if record.status == "promoted":
+            return admit(self.dataset, record, bundle.id, with_newest_history(build, bundle))
+        return replace(record, message=f"{record.message} {renew_live_history(build, bundle)}".rstrip())
 
     def close(self) -> None:
         """Tell MLflow and the webhook how it ended, and let the next run in."""
@@ -134,8 +183,8 @@ class Run:
         with self._held:
             if record := self.record:
                 message = "\n".join([record.message, *(f"Drift: {warning}" for warning in record.figures["drift"])])
-                report = record.folder(self.dataset, evaluation_report.name) / REPORT
-                self.tracker.finish("rejected" if record.status == "rejected" else "promoted", message, str(report))
+                report = record.report(self.dataset)
+                self.tracker.finish("promoted" if record.status == "unchanged" else record.status, message, str(report))
             elif self.error:
                 self.tracker.finish(*describe(self.error))
             else:
@@ -146,4 +195,13 @@ class Run:
         for stage, folder in self.build.folders.items():
             if folder not in self._logged:
                 self._logged.add(folder)
-                log_stage(self.tracker, stage, folder, was_made=stage in self.build.made)
+                log_stage(self.tracker, self.build, stage)
+
+
+def _sources_as_written(build: Build, written: Settings) -> dict[str, str]:
+    """The versions of the files and of `ltr.toml`, leaving out the settings that were given for this run alone."""
+    chosen = build.settings
+    if (written.data, written.synthetic) != (chosen.data, chosen.synthetic):
+        with suppress(LtrError):  # without this run's settings, no table may be found
+            return source_versions(build.dataset, written)
+    return source_versions(build.dataset, written, build.data_fingerprints)

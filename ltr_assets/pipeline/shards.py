@@ -18,9 +18,9 @@ def map_shards(
     *,
     threaded: bool = False,
 ) -> Iterable[Output]:
-    """Results in the order of `shards`. The function and shards can be pickled, and running one twice is harmless.
+    """Results in the order of `shards`. Function and shards must be picklable, and a shard safe to run twice.
 
-    `threaded` says that the function fills a machine's cores by itself.
+    `threaded` says that the function uses every core by itself, so it needs no helper processes.
     """
     results: Iterator[Output]
     if shards and (scheduler := build.settings.cluster.scheduler):

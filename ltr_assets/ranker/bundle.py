@@ -1,28 +1,38 @@
 """A bundle: an immutable folder with everything that ranking needs, a format version, and checksums."""
 
+import shutil
+import tempfile
+import weakref
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 from ltr_assets.errors import BundleError
 from ltr_assets.files import digest, file_digest, link_tree, read_json, write_json
+from ltr_assets.ranker.migration import upgrade_files, upgraded_manifest
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
+CLICKS = "clicks"
 TRAINED_QUERIES = "trained_queries.json"
 TRAINING_CURVE = "training_curve.json"
+UNLEARNED_NOTE = (
+    "Unlearned: this is BM25 and cosine in equal parts. No label tuned it, and its quality has not been measured."
+)
 
 _REMEDY = "Copy the bundle again, byte for byte, or retrain with `ltr run --force`."
 
 
 @dataclass(frozen=True)
 class Bundle:
-    """`id` is the checksum of the manifest, and so of every file."""
+    """`id` is the checksum of the manifest, and so of every file. `about` is the manifest in today's format."""
 
     folder: Path
     id: str
     about: dict[str, Any]
+    format: int = FORMAT
 
     @classmethod
     def seal(cls, folder: Path, parts: Mapping[str, Path], about: Mapping[str, Any]) -> Self:
@@ -56,7 +66,26 @@ class Bundle:
                 raise BundleError(f"The bundle is damaged: {folder / name} is missing. {_REMEDY}")
             if file_digest(folder / name) != expected:
                 raise BundleError(f"The bundle is damaged: the checksum of {folder / name} differs. {_REMEDY}")
-        return cls(folder, checksum, about)
+        return cls(folder, checksum, upgraded_manifest(folder, about) if version < FORMAT else about, version)
+
+    @cached_property
+    def contents(self) -> Path:
+        """A folder with the files as today's format has them. For an older bundle it is a temporary one, of links."""
+        if self.format == FORMAT:
+            return self.folder
+        upgraded = Path(tempfile.mkdtemp(prefix="ltr-bundle-"))
+        weakref.finalize(self, shutil.rmtree, upgraded, ignore_errors=True)
+        upgrade_files(self.folder.resolve(), upgraded)
+        return upgraded
+
+    @property
+    def is_learned(self) -> bool:
+        """False for the hybrid alone, which `ltr run --baseline-only` seals."""
+        return "unlearned" not in self.about
+
+    @property
+    def has_encoder(self) -> bool:
+        return (self.contents / "encoder").is_dir()
 
     @property
     def trained_queries(self) -> set[str]:

@@ -1,1 +1,1 @@
-"""The report. Its content is plain JSON; `page` and `picture` draw it, and know nothing else."""
+"""The report. Its content is plain JSON; `page` and `picture` draw it from that JSON alone."""

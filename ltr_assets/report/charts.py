@@ -1,4 +1,4 @@
-"""The geometry of the charts, in per cent of the plot, for the page and the picture alike."""
+"""The geometry of the report's charts. Positions are in per cent of the plot."""
 
 import math
 from collections.abc import Iterable, Mapping

@@ -1,4 +1,4 @@
-"""Which features move results, from the model's own account of each score."""
+"""Which features move results, from their contributions to each score (SHAP values, for trees)."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -6,26 +6,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ltr_assets.report.pairing import Pairing, number
+from ltr_assets.report.ranking_pair import RankingPair, number
 from ltr_assets.schema import PAIR
 
 Explain = Callable[[pd.DataFrame], tuple[pd.DataFrame, np.ndarray]]
-"""From pairs to their feature values, and each feature's part of each score."""
+"""Takes query-document pairs, and gives their feature values and each feature's contribution to each score."""
 
 SAMPLED_QUERIES = 30  # contributions cost far more than scores do
 _REASONS = 3
 
 
 class Contributions:
-    """For the results in either top ten of the `opened` queries, and of an even sample of all.
+    """Contributions for both top tens of the `opened` queries, which the page shows, and of a sample of all queries.
 
-    Each is taken relative to its query's mean, as what a query's results share cannot change their order.
+    The query's mean is subtracted from each, because what all of its results share cannot change their order.
     """
 
-    def __init__(self, pairing: Pairing, opened: list[str], explain: Explain) -> None:
-        ids = pairing.ndcg.index
+    def __init__(self, rankings: RankingPair, opened: list[str], explain: Explain) -> None:
+        ids = rankings.ndcg.index
         self._sample = ids[np.linspace(0, len(ids) - 1, min(len(ids), SAMPLED_QUERIES)).astype(int)]
-        pairs = pairing.pool.loc[pairing.pool["query_id"].isin([*opened, *self._sample]), PAIR]
+        pairs = rankings.pool.loc[rankings.pool["query_id"].isin([*opened, *self._sample]), PAIR]
         values, parts = explain(pairs)
         self._values = values.set_axis(pd.MultiIndex.from_frame(pairs))
         self._parts = _centred(pd.DataFrame(parts, self._values.index, values.columns))
@@ -42,7 +42,7 @@ class Contributions:
         ]
 
     def overall(self, families: Mapping[str, str]) -> dict[str, Any]:
-        """Each feature's and family's share of the movement. `trend` is the correlation of value and contribution."""
+        """Each feature's and family's share of all contributions. `trend` correlates value and contribution."""
         sampled = self._parts.index.isin(self._sample, level="query_id")
         parts, values = self._parts[sampled], _centred(self._values[sampled].astype(float))
         sizes = parts.abs().sum()

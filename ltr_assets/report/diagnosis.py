@@ -9,7 +9,7 @@ _LOW_RECALL = 0.5
 
 
 def diagnose(summary: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """One entry for each of the four, with what was measured. `advice` is given for those that are `short`."""
+    """One entry for each of the four causes, with its value. Those that apply are `short` and have `advice`."""
     result, gate, failures = summary["comparison"], summary["gate"], summary["verdict"]["failures"]
     baseline, ceiling, recall, count = (
         result["baseline"],
@@ -24,8 +24,12 @@ def diagnose(summary: Mapping[str, Any]) -> list[dict[str, Any]]:
     few_found = too_small and answerable > 0 and (recall < _LOW_RECALL or ceiling < comfortable <= answerable)
     may_pass = bool(result["gain_interval"]) and result["gain_interval"][1] >= gate["min_gain"]
     unsure = "test_queries" in failures or (may_pass and bool({"gain", "significance"} & set(failures)))
-    beaten = bool({"engine", "champion"} & set(failures))
-    weak = beaten or (too_small and not no_room and not few_found) or (bool(failures) and not (too_small or unsure))
+    beaten = bool({"engine", "past_clicks", "live", "best", "judged_only"} & set(failures))
+    weak = (
+        beaten
+        or (too_small and not no_room and not few_found)
+        or ("significance" in failures and not (too_small or unsure))
+    )
 
     def entry(name: str, short: bool, value: str, meaning: str, advice: str) -> dict[str, Any]:
         return {"name": name, "short": short, "value": value, "meaning": meaning, "advice": advice if short else None}

@@ -12,33 +12,29 @@ from markupsafe import Markup
 
 from ltr_assets.evaluation.gate import SYNTHETIC_NOTE
 from ltr_assets.report import charts
+from ltr_assets.report.finder import packed
 from ltr_assets.report.judging import REVIEW_FILE, review_csv
-from ltr_assets.report.pairing import shortened
+from ltr_assets.report.ranking_pair import shortened
 
-MOST_LISTED = 5000
 _TEMPLATES = Path(__file__).with_name("templates")
 
 
 def render(content: Mapping[str, Any]) -> str:
     """The page for the content of an `evaluation` or a `comparison`, as its `kind` says."""
+    review = _base64(review_csv(content["judging"]["pairs"]))
+    return render_page({**content, "review": review, "listed": _base64(packed(content))})
+
+
+def render_page(content: Mapping[str, Any]) -> str:
+    """Any `kind` of content in the report's frame and style."""
     style, script = ((_TEMPLATES / name).read_text(encoding="utf-8") for name in ("page.css", "page.js"))
     template = _environment().get_template(f"{content['kind']}.html")
     return template.render(
-        content,
+        {"listed": "", **content},
         style=Markup(style),
         script=Markup(script),
         script_hash=_base64(hashlib.sha256(script.encode()).digest()),
-        review=_base64(review_csv(content["judging"]["pairs"])),
-        listed=_listed(content["queries"]),
     )
-
-
-def _listed(queries: Mapping[str, list[Any]]) -> list[list[Any]]:
-    """The rows of the searchable table: past MOST_LISTED, those at both ends, which changed most."""
-    rows = list(zip(*(queries[name] for name in ("query_id", "query", "baseline", "model")), strict=True))
-    if len(rows) > MOST_LISTED:
-        rows = rows[: MOST_LISTED // 2] + rows[-MOST_LISTED // 2 :]
-    return [[shortened(query_id, 40), *rest] for query_id, *rest in rows]
 
 
 @cache

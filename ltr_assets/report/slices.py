@@ -1,28 +1,28 @@
-"""The comparison again, within groups of queries."""
+"""The two rankers compared within groups of queries, such as by length or by a column of the queries table."""
 
 from typing import Any
 
 import pandas as pd
 
-from ltr_assets.report.pairing import Pairing, shortened
-from ltr_assets.schema import column_kind
+from ltr_assets.report.ranking_pair import RankingPair, shortened
+from ltr_assets.schema import HISTORY_UNTIL, column_kind
 
 MOST_COLUMNS = 20
 _MOST_VALUES = 8
 _BANDS = 4
 
 
-def slices(pairing: Pairing) -> dict[str, Any]:
+def slices(rankings: RankingPair) -> dict[str, Any]:
     """`unsliced` names the columns whose values never repeat or never differ, and those past MOST_COLUMNS."""
-    queries = pairing.queries
-    further = [name for name in queries if name not in ("query", "split")]
+    queries = rankings.queries
+    further = [name for name in queries if name not in ("query", HISTORY_UNTIL, "split")]
     columns = [(name, queries[name]) for name in further[:MOST_COLUMNS]]
     if (queries["query"] != queries.index).any():
         columns.insert(0, ("Words in the query", queries["query"].str.split().str.len()))
     tables = []
     for name, column in columns:
         if len(groups := _groups(column)) > 1:
-            rows = [{"label": label, **pairing.compared(ids)} for label, ids in groups]
+            rows = [{"label": label, **rankings.compared(ids)} for label, ids in groups]
             tables.append({"name": name, "rows": rows})
     return {"tables": tables, "unsliced": [name for name in further if name not in [t["name"] for t in tables]]}
 
@@ -34,7 +34,7 @@ def _groups(column: pd.Series) -> list[tuple[str, pd.Index]]:
 
 
 def _bands(values: pd.Series) -> list[tuple[str, pd.Index]]:
-    """Each value alone where they are few, else quartiles that keep equal values together."""
+    """One group a value if there are few values; otherwise quartiles, with equal values in the same one."""
     band = values if values.nunique() <= _BANDS + 1 else (values.rank() - 1) * _BANDS // len(values)
     form = "{:%Y-%m-%d}" if column_kind(values) == "date" else "{:.6g}"
     return [

@@ -13,6 +13,7 @@ import pandas as pd
 from ltr_assets.config.ranking import Gain
 from ltr_assets.errors import InputError, suggest
 from ltr_assets.metrics import JudgedRun
+from ltr_assets.schema import ID_BONUS, ID_MATCH
 from ltr_assets.threads import map_on_threads
 
 OWN = "own"
@@ -28,13 +29,17 @@ _MOST_THREADS = 4  # each holds several copies of a score column
 
 @dataclass(frozen=True)
 class Baseline:
-    """`wide` says that it ranks all of the model's candidates; `curve` holds every setting that was tried."""
+    """`wide` says that it ranks all of the model's candidates, and `curve` holds every setting that was tried.
+
+    `reversed_columns` rank better with the lowest value first, as a distance does.
+    """
 
     kind: str
     weights: dict[str, float]
     wide: bool
     validation_ndcg: float = 0.0
     curve: list[dict[str, Any]] = field(default_factory=list)
+    reversed_columns: list[str] = field(default_factory=list)
 
     @property
     def formula(self) -> str:
@@ -44,7 +49,8 @@ class Baseline:
 
     def scores(self, table: Mapping[str, Any], groups: np.ndarray) -> np.ndarray:
         """Scores for rows that are grouped by query, `groups` giving each query's row count."""
-        return np.where(self._inside(table), sum(self.parts(table, groups)), UNRANKED)
+        scores = np.where(self._inside(table), sum(self.parts(table, groups)), UNRANKED)
+        return np.where(table[ID_MATCH], scores + ID_BONUS, scores) if ID_MATCH in table else scores
 
     def parts(self, table: Mapping[str, Any], groups: np.ndarray) -> list[np.ndarray]:
         """What each column adds. A negative weight reverses its column, so a missing value still adds least."""
@@ -100,7 +106,9 @@ def tune_baseline(
         curve = map_on_threads(measure, points, _MOST_THREADS)
         # Of equally good weights the most even is the safest on other queries.
         chosen = max(curve, key=lambda point: (round(point["ndcg"], 12), _evenness(point["weights"])))
-        return Baseline(kind, chosen["weights"], chosen["wide"], chosen["ndcg"], curve)
+        weights = chosen["weights"]
+        lowest_first = [name for name in weights if (weights[name] or direction(name)) < 0]
+        return Baseline(kind, weights, chosen["wide"], chosen["ndcg"], curve, lowest_first)
 
     tuned = [best_of(kind, options) for kind, options in _options(signals, named, direction).items()]
     return max(tuned, key=lambda baseline: baseline.validation_ndcg)

@@ -1,12 +1,13 @@
-"""`rating` and `score` name the grade in some tools' exports, and a product's stars or an engine's score in others."""
+"""Refuses a `rating` or `score` column as the grade when it may be a product's stars or an engine's score."""
 
 import pandas as pd
 
 from ltr_assets.errors import InputError
-from ltr_assets.sources.columns import plain
+from ltr_assets.sources.aliases import plain
 from ltr_assets.sources.flat import further_columns, same_within
+from ltr_assets.sources.kinds import infer_kind
 from ltr_assets.sources.reading import Reading
-from ltr_assets.sources.values import as_text, infer_kind
+from ltr_assets.sources.values import as_text
 
 _TELLING_DOCUMENTS = 20
 _MOST_GRADES = 11
@@ -39,7 +40,7 @@ def _doubt(rows: pd.DataFrame, name: str) -> str | None:
         return None
     for column in further_columns(rows):
         if (
-            _looks_like_grades(rows[column])
+            looks_like_grades(rows[column])
             and not same_within(rows, "query_id", column)
             and not is_the_documents_own(column)
         ):
@@ -47,10 +48,11 @@ def _doubt(rows: pd.DataFrame, name: str) -> str | None:
     return None
 
 
-def _looks_like_grades(column: pd.Series) -> bool:
+def looks_like_grades(column: pd.Series, *, may_be_few: bool = False) -> bool:
+    """Whether the cells come from a short scale. Unless they `may_be_few`, its values must repeat."""
     kind = infer_kind(column)
-    if kind not in ("number", "category"):
+    if kind not in ("number", "category", "text"):
         return False
     values = as_text(column).dropna().drop_duplicates()
-    is_scale = len(values) <= min(_MOST_GRADES, len(column) / 2)
+    is_scale = len(values) <= (_MOST_GRADES if may_be_few else min(_MOST_GRADES, len(column) / 2))
     return is_scale and (kind == "number" or values.str.contains(_GRADE_WORDS).mean() >= 0.5)

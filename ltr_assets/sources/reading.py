@@ -1,25 +1,30 @@
-"""One reading of a data set: its settings, its findings, and the file and line of every row."""
+"""The state kept while a data set is read: its settings, the findings, and the file and line of every row."""
 
 import gzip
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from ltr_assets.config import Settings
+from ltr_assets.config.data import DataSettings
 from ltr_assets.errors import InputError
 from ltr_assets.schema import Finding
-
-MAX_COLUMNS = 10_000
+from ltr_assets.sources.cells import is_missing
+from ltr_assets.sources.inputs import parts_of
+from ltr_assets.sources.listing import Listing
 
 _LINES_A_FILE = 2**40
 _EXAMPLES = 3
 _BLOCK = 2**24
+_MOST_GROWTH = 200  # real tables compress about 5 to 20 times
+_HARMLESS_BYTES = 250e6
 
 
 class InvalidData(InputError):
@@ -31,15 +36,21 @@ class InvalidData(InputError):
 
 
 class Reading:
-    """Tables are plain frames whose index holds each row's file and line, so that any later step can name them."""
+    """Collects what is found while a data set is read.
+
+    The index of every table that is read encodes each row's file and line, so that any step can say where a fault is.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.findings: list[Finding] = []
         self.notes: dict[str, Any] = {}
         self.renamed: dict[str, str] = {}  # `table.column` to the user's name for it
-        self.semicolons: set[Path] = set()  # where 1.234 may be a thousand and more
-        self.sparse: set[Path] = set()  # where a feature that is not written is 0
+        self.semicolons: set[Path] = set()  # files split by semicolons, in which 1.234 may mean 1234
+        self.sparse: set[Path] = set()  # files in which a feature that is not written is 0
+        self.partly_graded: set[Path] = set()  # files in which an empty grade means not judged
+        self.averaged: set[Path] = set()  # files whose grade was computed from their raters' columns
+        self.listing = Listing()
         self.counted_by_row: set[Path] = set()
         self._files: list[Path] = []
 
@@ -51,15 +62,32 @@ class Reading:
     def file(self, row: int) -> Path:
         return self._files[row // _LINES_A_FILE]
 
-    def line(self, row: int) -> str:
-        unit = "row" if self.file(row) in self.counted_by_row else "line"
-        return f"{unit} {row % _LINES_A_FILE}"
+    def where(self, row: int, *, beside: int | None = None) -> str:
+        """`a.csv, line 3`; or only `line 3`, if the row `beside` is in the same file."""
+        line = f"{'row' if self.file(row) in self.counted_by_row else 'line'} {row % _LINES_A_FILE}"
+        return line if beside is not None and self.file(beside) == self.file(row) else f"{self.file(row)}, {line}"
 
-    def where(self, row: int) -> str:
-        return f"{self.file(row)}, {self.line(row)}"
+    def read_as(self, rows: pd.DataFrame | pd.Series, name: str, use: str, *, table: str = "") -> None:
+        """List the column `name` of the files that `rows` came from as `use`, such as "number".
+
+        `table` is the table that the column was copied to, where it may have got another name.
+        """
+        if len(rows):
+            self.listing.mark(self.file(rows.index[0]), [self.renamed.get(f"{table}.{name}", name), name], use)
+
+    def leave_out(self, rows: pd.DataFrame | pd.Series, names: Iterable[str], why: str) -> None:
+        """List columns as not used. `why` is a few words, such as "text or ids"."""
+        for name in names:
+            self.read_as(rows, name, f"not used ({why})")
+
+    def trial(self) -> Self:
+        """A reading of the same files whose findings do not count, for testing a guess."""
+        trial = copy(self)
+        trial.findings, trial.notes = [], {}
+        return trial
 
     def error(self, check: str, values: pd.Series, problem: str, remedy: str) -> None:
-        """Record that the rows of `values`, if there are any, stop the run."""
+        """Record an error about the rows of `values`, unless there are none. `raise_errors` raises it later."""
         self._record(check, "error", values, problem, remedy)
 
     def warn(self, check: str, values: pd.Series, problem: str, outcome: str) -> None:
@@ -78,16 +106,10 @@ class Reading:
     ) -> None:
         if values.empty:
             return
-        first, *others = values.index[:_EXAMPLES]
-        shown = [_shown(value) for value in values.iloc[:_EXAMPLES]]
-        message = f"{self.where(first)}: {problem}{f': {shown[0]}' if shown[0] else ''}"
+        (first, value), *others = ((row, _shown(value)) for row, value in values.iloc[:_EXAMPLES].items())
+        message = f"{self.where(first)}: {problem}: {value}" if value else f"{self.where(first)}: {problem}"
         if others:
-            places: list[Callable[[int], str]] = [
-                self.line if self.file(row) == self.file(first) else self.where for row in others
-            ]
-            more = (
-                f"{place(row)} {value}".strip() for place, row, value in zip(places, others, shown[1:], strict=True)
-            )
+            more = (f"{self.where(row, beside=first)} {value}".strip() for row, value in others)
             message += f" ({len(values):,} in all; also {', '.join(more)})"
         self.findings.append(Finding(check, severity, f"{message}. {remedy}", len(values)))
 
@@ -124,6 +146,13 @@ class Reading:
     def check_size(self, path: Path, size: int) -> None:
         if size > (limit := self.settings.data.max_gigabytes) * 1e9:
             raise InputError(f"{path} holds more than {limit:g} GB. Use a sample, or raise data.max_gigabytes.")
+        if size > _HARMLESS_BYTES and limit <= DataSettings().max_gigabytes:
+            stored = sum(part.stat().st_size for part in parts_of(path))
+            if size > _MOST_GROWTH * stored:
+                raise InputError(
+                    f"{path} takes {stored / 1e6:,.1f} MB on disk, but {size / 1e6:,.0f} MB once read. Store a text "
+                    f"that repeats only once, in a table of documents, or raise data.max_gigabytes above {limit:g}."
+                )
 
     def text(self, path: Path) -> str:
         """A file's text, with every line ending as a line feed."""
@@ -147,6 +176,6 @@ class Reading:
 def _shown(value: Any) -> str:
     if isinstance(value, str):
         return repr(value if len(value) <= 80 else value[:77] + "...")
-    if isinstance(value, float):
-        return "" if np.isnan(value) else f"{value:g}"
-    return "" if value is None or value is pd.NA or value is pd.NaT else str(value)
+    if is_missing(value):
+        return ""
+    return f"{value:g}" if isinstance(value, float) else str(value)

@@ -8,18 +8,16 @@ import pandas as pd
 from ltr_assets.config.data import SplitSettings
 from ltr_assets.errors import InputError
 from ltr_assets.schema import SPLITS, query_words
-from ltr_assets.sources.inputs import SPLIT_NAMES
 
 
 def assign_splits(queries: pd.DataFrame, settings: SplitSettings) -> tuple[pd.Series, str]:
     """Each row's split, and how it was chosen: `given`, `time` or `hash`.
 
-    A blank in the user's column follows a duplicate of its query, or else trains. A split that the column
-    lacks is taken out of the training queries. A column with one value throughout says nothing.
+    A query with a blank `split` takes the split of a duplicate query, or else `train`. If no query is in validation
+    or in test, that split is drawn from the training queries. A `split` column with a single value is ignored.
     """
     shares = {"validation": settings.validation, "test": settings.test}
-    given = queries.get("split", pd.Series(index=queries.index, dtype="str"))
-    given = given.astype("str").str.strip().str.lower().map(SPLIT_NAMES).astype("str")
+    given = queries.get("split", pd.Series(index=queries.index)).astype("str")
     if given.nunique(dropna=False) < 2:
         return _divide(queries, shares)
     if given.hasnans:
@@ -37,7 +35,7 @@ def _divide(queries: pd.DataFrame, shares: dict[str, float]) -> tuple[pd.Series,
     bounds = 1 - np.cumsum(list(shares.values())[::-1])[::-1]
     dates = queries.get("date")
     if dates is not None and dates.notna().mean() >= 0.5 and dates.nunique() >= len(names):
-        # Undated queries train: only what is known to be later may test.
+        # Undated queries go to training, since a test query must be known to come later.
         parts, method = cut_in_order(dates.fillna(dates.min()).to_numpy(), bounds), "time"
     else:
         places = np.array([_place(query) for query in queries["query"]])
@@ -53,7 +51,10 @@ def _divide(queries: pd.DataFrame, shares: dict[str, float]) -> tuple[pd.Series,
 
 
 def cut_in_order(keys: np.ndarray, bounds: np.ndarray) -> np.ndarray:
-    """Each key's part, cut near the cumulative shares `bounds`. Equal keys stay together and no part is empty."""
+    """The number of each key's part: `bounds` [0.7, 0.85] cuts the sorted keys into about 70%, 15% and 15%.
+
+    Equal keys stay together, and no part is empty.
+    """
     _, group, sizes = np.unique(keys, return_inverse=True, return_counts=True)
     middles = (np.cumsum(sizes) - sizes / 2) / len(keys)
     cuts = [0]

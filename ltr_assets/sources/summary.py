@@ -1,4 +1,4 @@
-"""What reading understood of a data set: as counts, and as a commented `ltr.toml`."""
+"""Describes a data set: the counts that `ltr validate` prints, and the `ltr.toml` that `ltr init` writes."""
 
 import json
 import os
@@ -8,7 +8,7 @@ from typing import Any
 from ltr_assets.config import Settings
 from ltr_assets.errors import InputError
 from ltr_assets.schema import ENGINE_SCORE, PAIR, SPLITS, Corpus, Finding, column_kind
-from ltr_assets.sources.corpus import read_corpus
+from ltr_assets.sources.corpus import read_corpus, read_files
 from ltr_assets.sources.inputs import ROLES, find_tables
 from ltr_assets.sources.reading import InvalidData, Reading
 from ltr_assets.sources.splits import assign_splits
@@ -17,24 +17,28 @@ _OFFERED = (("labels", "gain"), ("gate", "min_gain"))
 
 
 def counts(corpus: Corpus) -> dict[str, int]:
-    listed = corpus.candidates if corpus.features is None else corpus.features
-    tables = {"documents": corpus.documents, "queries": corpus.queries, "judgments": corpus.judgments}
-    found = {name: len(table) for name, table in (tables | {"candidates": listed}).items() if table is not None}
+    found = {"documents": len(corpus.documents), "queries": len(corpus.queries), "judgments": len(corpus.judgments)}
+    if corpus.listed_pairs is not None:
+        found["candidates"] = len(corpus.listed_pairs)
     if corpus.features is not None:
         found["features"] = len(corpus.features.columns.difference([*PAIR, ENGINE_SCORE]))
     return found
 
 
-def examine(folder: Path, settings: Settings) -> tuple[dict[str, int], list[Finding]]:
-    """The counts of a data set and of its splits, if it is valid, and all that reading found."""
+def examine(folder: Path, settings: Settings) -> tuple[dict[str, int], list[Finding], list[dict[str, Any]]]:
+    """The counts of a data set and of its splits, if it is valid; all that reading found; and the list of its files."""
+    reading = Reading(settings)
     try:
-        corpus = read_corpus(folder, settings)
+        corpus = read_corpus(folder, settings) if settings.synthetic.enabled else read_files(folder, reading)
         splits = assign_splits(corpus.queries, settings.split)[0]
-    except InvalidData as error:
-        return {}, list(error.findings)
     except InputError as error:
-        return {}, [Finding("files_readable", "error", str(error))]
-    return counts(corpus) | {f"{name}_queries": int(splits.eq(name).sum()) for name in SPLITS}, corpus.findings
+        findings = (
+            error.findings if isinstance(error, InvalidData) else [Finding("files_readable", "error", str(error))]
+        )
+        # Reading stopped early, so a column that no step has used yet is not known to be unused.
+        return {}, list(findings), [entry | {"columns": {}} for entry in reading.listing.entries(folder)]
+    sizes = {f"{name}_queries": int(splits.eq(name).sum()) for name in SPLITS}
+    return counts(corpus) | sizes, corpus.findings, reading.listing.entries(folder)
 
 
 def settings_text(folder: Path, reading: Reading, corpus: Corpus | None) -> str:
@@ -73,8 +77,7 @@ def settings_text(folder: Path, reading: Reading, corpus: Corpus | None) -> str:
 
 
 def _understood(corpus: Corpus) -> list[str]:
-    listed = corpus.candidates if corpus.features is None else corpus.features
-    if listed is None:
+    if (listed := corpus.listed_pairs) is None:
         return []
     lines = [
         f"# Your engine's order is {'known' if ENGINE_SCORE in listed else 'not known: it needs a column `rank`'}."

@@ -1,20 +1,24 @@
-"""Each table on its own: required columns, types, limits and repeated rows."""
+"""Checks within one table: required columns, types, limits and repeated rows."""
 
-import numpy as np
+from collections.abc import Callable
+
 import pandas as pd
 
 from ltr_assets.errors import InputError
-from ltr_assets.schema import ENGINE_SCORE, MAX_CANDIDATES, MAX_FIELD_CHARS, MAX_QUERY_CHARS, PAIR
+from ltr_assets.schema import ENGINE_SCORE, MAX_CANDIDATES, MAX_FIELD_CHARS, MAX_QUERY_CHARS, PAIR, column_kind
 from ltr_assets.sources.columns import missing_column
+from ltr_assets.sources.grades import clean_grades
 from ltr_assets.sources.inputs import SPLIT_NAMES
+from ltr_assets.sources.kinds import typed
 from ltr_assets.sources.reading import Reading
-from ltr_assets.sources.values import as_dates, as_numbers, as_text, is_filled, typed
+from ltr_assets.sources.values import as_dates, as_numbers, as_text, filled
 
-MAX_EXPONENTIAL_GRADE = 30
+MAX_TEXT_COLUMNS = 250
+_FIXED_KINDS: dict[str, Callable[..., pd.Series]] = {"date": as_dates, "authority": as_numbers}
 
 
 def clean_documents(frame: pd.DataFrame, reading: Reading) -> pd.DataFrame:
-    documents = _typed_columns(frame, ("doc_id", "title", "text"), reading)
+    documents = _typed_columns(frame, ("doc_id", "title", "text"), "documents", reading)
     documents = _one_row_an_id(with_ids(documents, ["doc_id"], reading), "doc_id", reading)
     if texts := [name for name in ("title", "text") if name in documents]:
         empty = documents["doc_id"][documents[texts].isna().all(axis=1)]
@@ -23,7 +27,8 @@ def clean_documents(frame: pd.DataFrame, reading: Reading) -> pd.DataFrame:
 
 
 def clean_queries(frame: pd.DataFrame, reading: Reading) -> pd.DataFrame:
-    queries = with_ids(_typed_columns(frame, ("query_id", "query", "split"), reading), ["query_id"], reading)
+    queries = _typed_columns(frame, ("query_id", "query", "split"), "queries", reading)
+    queries = with_ids(queries, ["query_id"], reading)
     blank = queries["query_id"][queries["query"].isna()]
     reading.error("queries_usable", blank, "a query has no text", "Fill it in, or remove the row.")
     long = queries["query"][queries["query"].str.len() > MAX_QUERY_CHARS]
@@ -34,6 +39,7 @@ def clean_queries(frame: pd.DataFrame, reading: Reading) -> pd.DataFrame:
 
 
 def clean_split(column: pd.Series, reading: Reading) -> pd.Series:
+    reading.read_as(column, "split", "split")
     written = as_text(column)
     split = written.str.lower().map(SPLIT_NAMES).astype("str")
     unknown = written[split.isna() & written.notna()]
@@ -41,26 +47,9 @@ def clean_split(column: pd.Series, reading: Reading) -> pd.Series:
     return split
 
 
-def clean_grades(column: pd.Series, reading: Reading) -> pd.Series:
-    if worth := {word.lower(): str(grade) for word, grade in reading.settings.data.grades.items()}:
-        column = as_text(column).str.lower().map(worth).fillna(as_text(column)).astype("str")
-    grades = as_numbers(column, reading, "Write a number such as 0 to 3, or give each word's under [data.grades].")
-    remedy = "Fill it in, or set data.skip_ungraded = true if such rows are not judged yet."
-    reading.error("values_valid", column[grades.isna()], "the grade is empty", remedy)
-    reading.warn("values_valid", grades[grades < 0], "a grade is negative", "It counts as 0.")
-    if reading.settings.labels.gain == "exponential":
-        reading.error(
-            "values_valid",
-            grades[(grades > MAX_EXPONENTIAL_GRADE) & np.isfinite(grades)],
-            f"a grade above {MAX_EXPONENTIAL_GRADE} is too large for the gain 2^grade - 1",
-            'For a scale such as 0 to 100, set labels.gain = "linear" in ltr.toml.',
-        )
-    return grades.clip(lower=0)
-
-
 def clean_judgments(frame: pd.DataFrame, reading: Reading) -> pd.DataFrame:
-    if reading.settings.data.skip_ungraded:
-        blank = ~is_filled(frame["relevance"])
+    if reading.settings.data.skip_ungraded or (len(frame) and reading.file(frame.index[0]) in reading.partly_graded):
+        blank = filled(frame["relevance"]).isna()
         reading.warn("values_valid", frame["relevance"][blank], "the grade is empty", "The pair counts as not judged.")
         frame = frame[~blank]
     return with_ids(frame[PAIR].assign(relevance=clean_grades(frame["relevance"], reading)), PAIR, reading)
@@ -89,6 +78,7 @@ def engine_order(frame: pd.DataFrame, reading: Reading) -> dict[str, pd.Series]:
     """The `engine_score` column, if the table has a rank or a score."""
     for name, sign in (("rank", -1), ("score", 1), (ENGINE_SCORE, 1)):
         if name in frame and (values := as_numbers(frame[name], reading)).notna().any():
+            reading.read_as(frame, name, "your engine's order")
             return {ENGINE_SCORE: sign * values}
     return {}
 
@@ -97,7 +87,8 @@ def refuse_repeated_pairs(frame: pd.DataFrame, reading: Reading) -> None:
     pair = pair_codes(frame)
     if len(again := frame[pair.duplicated()]):
         first = pair.index[pair == pair[again.index[0]]][0]
-        problem = f"query {again['query_id'].iloc[0]!r} lists a document again, after {_place(first, again, reading)}"
+        place = reading.where(first, beside=again.index[0])
+        problem = f"query {again['query_id'].iloc[0]!r} lists a document again, after {place}"
         reading.error("rows_unique", again["doc_id"], problem, "Keep one row for each query and document.")
 
 
@@ -114,7 +105,7 @@ def require_doc_ids(rows: pd.DataFrame, reading: Reading) -> pd.DataFrame:
 
 
 def with_ids(frame: pd.DataFrame, names: list[str], reading: Reading) -> pd.DataFrame:
-    """The rows that have all of these ids, as text. Any other is an error."""
+    """The rows with their id columns `names` as text. A row with an empty id is dropped, and recorded as an error."""
     frame = frame.assign(**{name: as_text(frame[name]) for name in names})
     for name in names:
         reading.error("values_valid", frame[name][frame[name].isna()], f"{name} is empty", "Fill it in.")
@@ -127,21 +118,46 @@ def pair_codes(frame: pd.DataFrame) -> pd.Series:
     return pd.Series(pd.factorize(frame["query_id"])[0] * len(known) + documents, frame.index)
 
 
-def _typed_columns(frame: pd.DataFrame, texts: tuple[str, ...], reading: Reading) -> pd.DataFrame:
-    columns = {}
-    for name, column in frame.items():
-        if name in texts:
-            columns[name] = as_text(column)
-        elif name in ("date", "authority"):
-            if (values := (as_dates if name == "date" else as_numbers)(column, reading)).notna().any():
+def _typed_columns(frame: pd.DataFrame, texts: tuple[str, ...], table: str, reading: Reading) -> pd.DataFrame:
+    columns: dict[str, pd.Series] = {}
+    worded = 0
+    guesses = {name: _guessed_from(name, table, reading) for name in _FIXED_KINDS if name in frame}
+    # `published` is taken for the date by its name, but may hold yes and no.
+    wrong = {name: header for name, header in guesses.items() if header and not _fits(frame[name], name, reading)}
+    for name, column in frame.rename(columns=wrong).items():
+        if name in texts or name == "vector":
+            columns |= {name: as_text(column)} if name in texts else {}
+            reading.read_as(frame, name, name, table=table)
+        elif name in _FIXED_KINDS:
+            if (values := _FIXED_KINDS[name](column, reading, lenient=bool(guesses[name]))).notna().any():
                 columns[name] = values
-        elif name != "vector" and (further := typed(column, reading)) is not None:
-            columns[name] = further
+            reading.read_as(frame, name, name if name in columns else "not used (no value)", table=table)
+        elif (further := typed(column, reading)) is not None:
+            columns[name], kind = further, column_kind(further)
+            ours = next((ours for ours, header in wrong.items() if header == name), name)
+            reading.read_as(frame, ours, f"{kind} column of the {table}", table=table)
+            if (worded := worded + (kind in ("text", "category"))) > MAX_TEXT_COLUMNS:
+                raise InputError(
+                    f"{reading.file(frame.index[0])} has more than {MAX_TEXT_COLUMNS} columns of text or categories, "
+                    'and each gets an index. Join them, remove some, or set them to "ignore" under [data.kinds].'
+                )
         if name in columns and columns[name].dtype == "str":
             long = columns[name][columns[name].str.len() > MAX_FIELD_CHARS]
             problem = f"{name} is longer than {MAX_FIELD_CHARS:,} characters"
             reading.error("files_readable", long, problem, "Shorten it, or split the document.")
     return pd.DataFrame(columns)
+
+
+def _guessed_from(name: str, table: str, reading: Reading) -> str | None:
+    """The header that was taken for our column `name`, unless the user chose it or it has that very name."""
+    is_told = {name, f"{table}.{name}"} & reading.settings.data.columns.keys()
+    return None if is_told else reading.renamed.get(f"{table}.{name}")
+
+
+def _fits(column: pd.Series, name: str, reading: Reading) -> bool:
+    sample = filled(column).dropna().head(100)
+    values = _FIXED_KINDS[name](sample, trial := reading.trial(), lenient=True)
+    return trial.failed or values.count() >= len(sample) / 2
 
 
 def _one_row_an_id(frame: pd.DataFrame, key: str, reading: Reading) -> pd.DataFrame:
@@ -152,10 +168,6 @@ def _one_row_an_id(frame: pd.DataFrame, key: str, reading: Reading) -> pd.DataFr
     frame = frame[~copies]
     if len(again := frame[frame[key].duplicated()]):
         first = frame.index[frame[key] == again[key].iloc[0]][0]
-        problem = f"{key} is used again for another row, after {_place(first, again, reading)}"
+        problem = f"{key} is used again for another row, after {reading.where(first, beside=again.index[0])}"
         reading.error("rows_unique", again[key], problem, "Give each row its own id.")
     return frame.drop(again.index)
-
-
-def _place(row: int, later: pd.DataFrame, reading: Reading) -> str:
-    return reading.line(row) if reading.file(row) == reading.file(later.index[0]) else reading.where(row)

@@ -7,20 +7,17 @@ import numpy as np
 import pandas as pd
 
 from ltr_assets.errors import InputError
-from ltr_assets.schema import Corpus, among
+from ltr_assets.sources.cells import parse_vector
 from ltr_assets.sources.inputs import suffix_of
 from ltr_assets.sources.loading import load
 from ltr_assets.sources.reading import Reading
 from ltr_assets.sources.values import as_numbers
 
-_LEAST_PAIRS, _MOST_PAIRS = 50, 5000
-_LEAST_SHARE_NEARER = 0.6
-
 
 def own_vectors(
     table: pd.DataFrame, as_read: pd.DataFrame, files: dict[str, list[Path]], role: str, reading: Reading
 ) -> np.ndarray | None:
-    """One vector for each row of the validated `table`: from its file, or from a `vector` column `as_read`."""
+    """One vector for each row of the validated `table`, from a vector file or the raw table `as_read`."""
     key, paths = "doc_id" if role == "document_vectors" else "query_id", files.get(role)
     if paths and suffix_of(paths[0]) == ".npy":
         source, matrix = as_read, _array(paths[0], len(as_read), reading)
@@ -51,28 +48,6 @@ def refuse_unpaired(documents: np.ndarray | None, queries: np.ndarray | None, fo
         )
 
 
-def warn_if_unrelated(corpus: Corpus, folder: Path, reading: Reading) -> None:
-    """Vectors out of step with their table would weaken the baseline, and so flatter the model."""
-    if corpus.document_vectors is None or corpus.query_vectors is None:
-        return
-    relevant = corpus.judgments[corpus.judgments["relevance"] > 0]
-    relevant = relevant[among(relevant["doc_id"], corpus.documents["doc_id"])]
-    if len(relevant) < _LEAST_PAIRS:
-        return
-    relevant = relevant.sample(min(len(relevant), _MOST_PAIRS), random_state=0)
-    queries = corpus.query_vectors[pd.Index(corpus.queries["query_id"]).get_indexer(relevant["query_id"])]
-    documents = corpus.document_vectors[pd.Index(corpus.documents["doc_id"]).get_indexer(relevant["doc_id"])]
-    documents = documents / np.maximum(np.linalg.norm(documents, axis=1, keepdims=True), 1e-12)
-    lead = np.vecdot(queries, documents) - np.vecdot(queries, np.roll(documents, 1, axis=0))
-    if (share := (1 + np.sign(lead).mean()) / 2) < _LEAST_SHARE_NEARER:
-        reading.note(
-            "ids_match",
-            f"{folder}: a query's vector is nearer to a relevant document than to another query's {share:.0%} of the "
-            "time, about as by chance. That weakens the baseline and inflates the gain. "
-            "Check that the vectors are in the order of their tables' rows, and that one model made both.",
-        )
-
-
 def _array(path: Path, rows: int, reading: Reading) -> np.ndarray:
     try:
         matrix = np.asarray(np.load(io.BytesIO(reading.bytes(path)), allow_pickle=False), dtype=np.float32)
@@ -92,10 +67,7 @@ def _matrix(source: pd.DataFrame, key: str, reading: Reading) -> np.ndarray:
         return np.column_stack(columns).astype(np.float32)
     vectors: list[np.ndarray] = []
     for row, cell in source["vector"].items():
-        try:
-            vector = np.array(cell.strip("[]() ").replace(",", " ").split() if isinstance(cell, str) else cell, "f4")
-        except (ValueError, TypeError):
-            vector = np.empty(0)
+        vector = parse_vector(cell).astype(np.float32)
         if vector.ndim != 1 or not len(vector) or (vectors and len(vector) != len(vectors[0])):
             raise InputError(
                 f"{reading.where(row)}: {str(cell)[:40]!r} is not a vector like the others. "

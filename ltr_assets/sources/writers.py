@@ -1,8 +1,9 @@
-"""Tables to the files that other tools read. Each appears whole or not at all."""
+"""Writes tables as CSV, LETOR and TREC files for other tools. A new folder appears whole or not at all."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from urllib.parse import quote
 
@@ -37,9 +38,9 @@ def write_run_files(
             if letor:
                 write_letor(table, features, folder / f"{split}.txt", first_qid=queries + 1)
             else:
-                write_csv(table, features, folder / f"{split}.csv")
+                table[[*PAIR, "relevance", *features]].to_csv(folder / f"{split}.csv", index=False)
             queries += table["query_id"].nunique()
-        # Kept apart, so that the folder itself reads back as a feature table.
+        (folder / "trec").mkdir()  # a subfolder, so that the folder itself reads back as a feature table
         write_qrels(judgments[judgments["split"] == "test"], folder / "trec" / "qrels.txt")
         for name in scores.columns.difference(PAIR):
             write_run(scores, folder / "trec" / f"{name}.run", score=name, name=name)
@@ -55,12 +56,6 @@ def _new_folder(target: Path) -> Iterator[Path]:
         yield folder
 
 
-def write_csv(table: pd.DataFrame, features: Sequence[str], path: Path) -> None:
-    """`query_id`, `doc_id`, `relevance` and the features; a missing value is an empty cell."""
-    with written_aside(path) as partial:
-        table[[*PAIR, "relevance", *features]].to_csv(partial, index=False)
-
-
 def write_letor(table: pd.DataFrame, features: Sequence[str], path: Path, *, first_qid: int = 1) -> None:
     """Rows grouped by query. Other readers want a number as the qid, so the real ids go in each row's comment."""
     table = table.assign(_qid=pd.factorize(table["query_id"])[0] + first_qid).sort_values("_qid", kind="stable")
@@ -69,7 +64,7 @@ def write_letor(table: pd.DataFrame, features: Sequence[str], path: Path, *, fir
     rows = zip(table[["relevance", "_qid", *features]].to_numpy(float), ids, strict=True)
     names = (f"# feature {number}: {' '.join(name.split())}" for number, name in enumerate(features, 1))
     lines = (f"{form % tuple(row)} # docid = {doc_id} query = {query_id}" for row, (doc_id, query_id) in rows)
-    _write_lines(path, names, lines)
+    _write_lines(path, chain(names, lines))
 
 
 def write_run(run: pd.DataFrame, path: Path, *, score: str = "score", name: str = "ltr") -> None:
@@ -89,7 +84,6 @@ def _words(ids: pd.Series) -> list[str]:
     return [re.sub(r"\s|^#|%(?=20|09|0A|0D|23|25)", lambda match: quote(match[0]), text) for text in ids]
 
 
-def _write_lines(path: Path, *parts: Iterable[str]) -> None:
-    with written_aside(path) as partial, partial.open("w", encoding="utf-8", newline="\n") as file:
-        for lines in parts:
-            file.writelines(f"{line}\n" for line in lines)
+def _write_lines(path: Path, lines: Iterable[str]) -> None:
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(f"{line}\n" for line in lines)

@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from ltr_assets.config import SETTINGS_FILE, Settings, load_settings
 from ltr_assets.errors import InputError, suggest
-from ltr_assets.files import read_json, write_json, written_aside
+from ltr_assets.files import read_json_or, write_json, written_aside
 from ltr_assets.store.home import datasets_root, home, state_root
 
 SYNTHETIC = "synthetic"
@@ -44,7 +44,7 @@ class Dataset:
         return load_settings(self.settings_folder, overrides)
 
     def check_name(self) -> None:
-        """Refuse a name that another folder holds. A folder that is gone has moved, and gives its name up."""
+        """Refuse a name that belongs to another folder, unless that folder no longer exists."""
         holder = _registered(self.state)
         if holder and holder.source != self.source and holder.source.exists():
             raise InputError(
@@ -75,7 +75,7 @@ class Dataset:
 
 
 def known_datasets() -> list[Dataset]:
-    """Those that have run."""
+    """The data sets that have run in this home."""
     return [dataset for folder in sorted(state_root().glob("*")) if (dataset := _registered(folder))]
 
 
@@ -115,7 +115,7 @@ def open_dataset(reference: str | os.PathLike[str] | None, overrides: Mapping[st
 
 
 def likely_dataset(reference: str | os.PathLike[str] | None) -> Dataset:
-    """What `reference` stands for, as far as that can be told without its settings, which may be broken."""
+    """The data set that `reference` most likely names, found without reading settings that may be broken."""
     text = SYNTHETIC if reference is None else os.fspath(reference)
     source = Path(os.path.realpath(Path(text).expanduser()))
     known = known_datasets()
@@ -124,7 +124,7 @@ def likely_dataset(reference: str | os.PathLike[str] | None) -> Dataset:
 
 
 def find_dataset(reference: str | os.PathLike[str] | None) -> Dataset:
-    """A data set that has run, by name or path. By default the only one, leaving the synthetic one aside."""
+    """A data set that has run, by name or path. By default the only one, not counting the synthetic one."""
     known = known_datasets()
     names = [dataset.name for dataset in known]
     if not known:
@@ -147,5 +147,8 @@ def _named_after(source: Path) -> Dataset:
 
 
 def _registered(state: Path) -> Dataset | None:
+    """With a damaged record the data set counts as one whose folder is gone: its models still answer."""
     record = state / _RECORD
-    return Dataset(state.name, home() / read_json(record)["source"]) if record.is_file() else None
+    if not record.is_file():
+        return None
+    return Dataset(state.name, home() / read_json_or(record, {"source": state / "unknown-folder"})["source"])

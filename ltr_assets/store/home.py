@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Literal
 
-from ltr_assets.files import read_json
+from ltr_assets.files import read_json_or
 
 DEFAULT_PORTS = {"dagster": 3000, "mlflow": 5000}
 
@@ -36,5 +36,5 @@ def ui_ports_file() -> Path:
 
 
 def ui_url(service: Literal["dagster", "mlflow"]) -> str:
-    ports = read_json(ui_ports_file()) if ui_ports_file().is_file() else DEFAULT_PORTS
+    ports = read_json_or(ui_ports_file(), DEFAULT_PORTS)
     return f"http://127.0.0.1:{ports[service]}"

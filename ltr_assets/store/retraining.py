@@ -1,4 +1,4 @@
-"""The settings that must outlast a mistake in `ltr.toml`: when to retrain, and whom to tell of the mistake."""
+"""The schedule and the webhook. A copy is kept, so that both still work when `ltr.toml` is broken."""
 
 import os
 import tomllib
@@ -17,7 +17,7 @@ _UNREADABLE = (ValueError, OSError, RecursionError, LtrError)
 
 
 def retraining_settings(dataset: Dataset) -> RetrainingSettings:
-    """The `[retraining]` table as written; where that cannot be read, as it was at the last run. Never fails."""
+    """The `[retraining]` table of `ltr.toml`, or the last run's copy if the file cannot be read. Never raises."""
     with suppress(*_UNREADABLE):
         return _as_written(dataset)
     with suppress(*_UNREADABLE):

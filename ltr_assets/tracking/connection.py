@@ -1,75 +1,88 @@
-"""Calls to MLflow, made in a process of their own.
+"""Reaching a data set's MLflow experiment, with short timeouts and clear errors. MLflow is imported on first use."""
 
-Importing MLflow and creating its database take seconds, which then pass beside the pipeline's work. Its logging and
-environment stay out of the caller's process. And when a run is killed, the worker lives to say so.
-"""
-
-import json
+import logging
 import os
-import subprocess
 import sys
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
-from functools import cached_property
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from ltr_assets.errors import LtrError
+from ltr_assets.redaction import public_address, without_secrets
 from ltr_assets.store.datasets import Dataset
-from ltr_assets.store.home import home
+from ltr_assets.tracking.location import own_uri, refuse_unsupported, tracking_uri
 
-_ALWAYS_TRIED = ("end", "mirror")
+if TYPE_CHECKING:
+    from ltr_assets.tracking.experiment import Experiment
 
 
 class Connection:
-    """Calls are made in order. The process starts with the first."""
-
     def __init__(self, dataset: Dataset) -> None:
         self._dataset = dataset
-        self._queue = ThreadPoolExecutor(1, "mlflow")
-        self._failure: LtrError | None = None
-        self._has_answered = False
+        self._experiment: Experiment | None = None
+        self._unreachable: LtrError | None = None
 
-    @cached_property
-    def _process(self) -> subprocess.Popen[bytes]:
-        search_path = [str(Path(__file__).parents[2]), *filter(None, sys.path)]
-        return subprocess.Popen(
-            [sys.executable, "-P", "-m", "ltr_assets.tracking.worker", self._dataset.name, str(self._dataset.source)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=None if os.environ.get("LTR_DEBUG") else subprocess.DEVNULL,
-            env=os.environ | {"LTR_HOME": str(home()), "PYTHONPATH": os.pathsep.join(search_path)},
-            start_new_session=True,  # Ctrl-C is for the run, which then has its end logged
-        )
-
-    def send(self, name: str, *arguments: Any) -> Future[Any]:
-        return self._queue.submit(self._exchange, self._process, name, json.dumps([name, *arguments], default=str))
-
-    def ask(self, name: str, *arguments: Any) -> Any:
-        return self.send(name, *arguments).result()
-
-    def close(self) -> None:
-        if "_process" in vars(self):
-            self._process.kill()
-            self._queue.shutdown(cancel_futures=True)
-            with suppress(OSError), self._process:
-                pass
-
-    def _exchange(self, process: subprocess.Popen[bytes], name: str, call: str) -> Any:
-        assert process.stdin and process.stdout
-        # Each call that is queued behind a failure would wait as long again. Only the ending is worth another try.
-        if self._failure and not (name in _ALWAYS_TRIED and self._has_answered):
-            raise self._failure
+    @contextmanager
+    def experiment(self) -> Iterator["Experiment"]:
+        """Any failure inside the block becomes an `LtrError`. A store that never answered is not tried again."""
+        if self._unreachable:
+            raise self._unreachable
+        refuse_unsupported()
+        already_handling = sys.exception()
         try:
-            process.stdin.write(call.encode() + b"\n")
-            process.stdin.flush()
-            answer = json.loads(process.stdout.readline())
-        except (OSError, ValueError):
-            answer = {"error": "The process that logs to MLflow has ended. Set LTR_DEBUG=1 to see why."}
-        if "error" in answer:
-            error = LtrError(answer["error"])
-            if name not in _ALWAYS_TRIED or not self._has_answered:
-                self._failure = error
-            raise error
-        self._has_answered = True
-        return answer["result"]
+            from ltr_assets.tracking.client import open_client
+            from ltr_assets.tracking.experiment import Experiment
+
+            if self._experiment is None:
+                with _mlflow_settings(timeout=10, retries=0):
+                    self._experiment = Experiment(open_client(), self._dataset)
+            with _mlflow_settings(timeout=30, retries=2):
+                yield self._experiment
+        except LtrError:
+            raise
+        except Exception as error:
+            failure = LtrError(_explain(error, already_handling))
+            self._unreachable = None if self._experiment else failure
+            raise failure from None
+
+
+@contextmanager
+def _mlflow_settings(timeout: int, retries: int) -> Iterator[None]:
+    """By default MLflow retries for minutes. The user's variables win, and the user's own calls are not affected."""
+    ours = {
+        "MLFLOW_HTTP_REQUEST_TIMEOUT": str(timeout),
+        "MLFLOW_HTTP_REQUEST_MAX_RETRIES": str(retries),
+        "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1",
+        "MLFLOW_SQLALCHEMYSTORE_POOLCLASS": "NullPool",  # a pooled connection would outlive a deleted mlruns/
+    }
+    ours["MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR"] = "false"
+    added = {name: value for name, value in ours.items() if name not in os.environ}
+    logger = logging.getLogger("mlflow")
+    level = logger.level
+    os.environ.update(added)
+    for handler in logger.handlers:
+        handler.addFilter(_redacted)
+    logger.setLevel(level if os.environ.get("LTR_DEBUG") else logging.CRITICAL)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+        for name in added:
+            os.environ.pop(name, None)
+
+
+def _redacted(record: logging.LogRecord) -> bool:
+    record.msg, record.args = without_secrets(record.getMessage()), ()
+    return True
+
+
+def _explain(error: BaseException, unrelated: BaseException | None) -> str:
+    while (cause := error.__cause__ or error.__context__) and cause is not unrelated:
+        error = cause
+    reason = without_secrets(str(error)).partition("\n")[0][:300] or type(error).__name__
+    remedy = (
+        "Start that server, or correct MLFLOW_TRACKING_URI; without it, runs are tracked in mlruns/."
+        if own_uri()
+        else "Free some space if the disk is full; if the database is damaged, move mlruns/ away."
+    )
+    return f"MLflow at {public_address(tracking_uri())} failed: {reason.rstrip('.')}. {remedy}"

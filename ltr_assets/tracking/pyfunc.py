@@ -2,7 +2,9 @@
 
 import platform
 import shutil
+import sys
 from collections.abc import Mapping
+from dataclasses import fields
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -16,15 +18,18 @@ from mlflow.models import Model
 
 from ltr_assets.errors import InputError
 from ltr_assets.files import link_tree
-from ltr_assets.index.encoder_runtime import WEIGHTS_FOLDER
+from ltr_assets.index.encoder.runtime import WEIGHTS_FOLDER
 from ltr_assets.ranker.bundle import Bundle
 from ltr_assets.ranker.ranker import BundleRanker
-from ltr_assets.ranker.values import is_missing
+from ltr_assets.request import Request
+from ltr_assets.sources.cells import is_missing
 
 RANKING_PACKAGES = (
+    "anyascii",
+    "cachetools",
     "faiss-cpu",
     "lightgbm",
-    "numkong",
+    "loky",
     "numpy",
     "onnx",
     "onnxruntime",
@@ -32,11 +37,13 @@ RANKING_PACKAGES = (
     "pyarrow",
     "pydantic",
     "PyStemmer",
+    "python-dateutil",
+    "regex",
     "scipy",
     "tokenizers",
 )
 _PACKAGE = Path(__file__).parents[1]
-_REQUEST_FIELDS = ("query", "candidates", "k", "date", "vector")
+_REQUEST_FIELDS = [field.name for field in fields(Request)]
 
 
 def write_mlflow_model(bundle: Path, target: Path) -> None:
@@ -52,7 +59,8 @@ def write_mlflow_model(bundle: Path, target: Path) -> None:
 
 def _packages(bundle: Bundle) -> list[str]:
     needs_torch = any(WEIGHTS_FOLDER in name.split("/") for name in bundle.about["files"])
-    return ["mlflow", *RANKING_PACKAGES, *(["sentence-transformers"] if needs_torch else [])]
+    packages = [name for name in RANKING_PACKAGES if name != "faiss-cpu" or sys.platform != "darwin"]
+    return ["mlflow", *packages, *(["sentence-transformers"] if needs_torch else [])]
 
 
 def _write_environment(target: Path, packages: list[str]) -> None:
@@ -90,12 +98,11 @@ class RankingModel:
         given: dict[str, Any] = {name: _unwrapped(request.get(name)) for name in _REQUEST_FIELDS}
         given |= {name: None for name, value in given.items() if is_missing(value)}
         # In a table, a column of whole numbers with a gap holds floats.
-        if isinstance(given["k"], float) and given["k"].is_integer():
-            given["k"] = int(given["k"])
+        given |= {n: int(given[n]) for n in ("k", "offset") if isinstance(given[n], float) and given[n].is_integer()}
+        given["offset"] = given["offset"] or 0
         if given["query"] is None:
             given["query"] = ""
-        results = self.ranker.rank_query(**given)
-        return {"results": [dict(result) for result in results], "model_version": self.ranker.bundle.id}
+        return self.ranker.rank_query(**given).as_json() | {"model_version": self.ranker.bundle.id}
 
 
 def _as_table(model_input: Any) -> pd.DataFrame:

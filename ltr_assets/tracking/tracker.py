@@ -1,66 +1,105 @@
-"""The one MLflow run of a Dagster run. Logging does not wait for MLflow; a failure shows at the next look."""
+"""The one MLflow run of a Dagster run. A failure to log is kept, and raised by `check` between steps."""
 
-from collections.abc import Mapping
-from concurrent.futures import Future
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ltr_assets.errors import LtrError
 from ltr_assets.store.datasets import Dataset
-from ltr_assets.store.endings import Ending, Outcome, read_endings, save_ending
+from ltr_assets.store.home import home
+from ltr_assets.store.live import read_models
+from ltr_assets.store.notices import Notice, Outcome, read_notices, save_notice
 from ltr_assets.store.pruning import clear_partials
 from ltr_assets.store.retraining import remember_retraining
 from ltr_assets.tracking.connection import Connection
-from ltr_assets.tracking.location import own_uri, store_id
-from ltr_assets.tracking.upkeep import finish_endings, is_mirrored, warning_of_lag
+from ltr_assets.tracking.entries import dagster_url
+from ltr_assets.tracking.location import store_id
+from ltr_assets.tracking.sync import send_notices, sync_registry, warning_if_behind
+from ltr_assets.tracking.watchdog import start_watchdog
+from ltr_assets.tracking.webhook import check_webhook
+
+if TYPE_CHECKING:
+    from ltr_assets.tracking.registry import Registry
 
 
 class Tracker:
-    """Made under the data set's run lock. Whatever else happens, call `finish`."""
+    """Use it while holding the data set's run lock, and call `finish` however the run ends."""
 
     def __init__(self, dataset: Dataset, run_id: str, webhook: str | None) -> None:
-        self._dataset, self._webhook = dataset, webhook
-        self._ending = Ending(run_id, store_id())
+        self._dataset, self._run_id, self._webhook = dataset, run_id, webhook
+        self._notice = Notice(run_id, store_id())
         self._connection = Connection(dataset)
-        self._calls: list[Future[Any]] = []
+        self._watching = ExitStack()
+        self._has_started = False
+        self._link: dict[str, str] = {}
+        self._unsent: dict[str, dict[str, Any]] = {}
+        self._failure: LtrError | None = None
 
     def start(self) -> None:
-        if self._calls:
+        """Send the notices that earlier runs left, leave one in case this run is killed, and open the MLflow run."""
+        if self._has_started:
             return
-        self._calls.append(self._connection.send("start", self._ending.run_id))
-        earlier = [ending for ending in read_endings(self._dataset) if ending.run_id != self._ending.run_id]
-        if earlier:
+        self._has_started = True
+        watchdog = self._watching.enter_context(start_watchdog(self._dataset.name, self._dataset.source, home()))
+        self._watching.callback(watchdog.kill)
+        if earlier := read_notices(self._dataset):
             clear_partials(self._dataset)  # first, since they may be what fills the disk
-        save_ending(self._dataset, self._ending)
+        save_notice(self._dataset, self._notice)
         remember_retraining(self._dataset)
-        with suppress(LtrError):  # the run's own calls fail the same way, and say so
-            finish_endings(self._dataset, self._connection.ask, earlier, self._webhook)
+        with suppress(LtrError):  # this run's own logging will fail in the same way, and report it
+            send_notices(self._dataset, self._connection, earlier, self._webhook)
+        save_notice(self._dataset, self._notice)  # again, in case an earlier step of this run had left one of those
+        self._link = self.log("start") or {}
+        check_webhook(self._webhook)
 
-    def log(self, name: str, *arguments: Any) -> None:
+    def log(self, name: str, *arguments: Any) -> Any:
         """Call a method of `Experiment` for this run."""
-        self._calls.append(self._connection.send(name, self._ending.run_id, *arguments))
+        if self._failure:
+            return None
+        try:
+            with self._connection.experiment() as experiment:
+                return getattr(experiment, name)(self._run_id, *arguments)
+        except LtrError as error:
+            self._failure = error
 
-    def check(self, *, wait: bool = False) -> None:
-        """Raise the first failure so far. A server must have answered once, so that a wrong address costs no work."""
-        for number, call in enumerate(self._calls):
-            if wait or call.done() or (number == 0 and own_uri()):
-                call.result()
+    def log_stage(self, stage: str, entries: dict[str, Any], *, now: bool) -> None:
+        self._unsent[stage] = entries
+        if now:
+            self._send_stages()
 
-    def link(self, *, wait: bool = False) -> Mapping[str, str]:
-        """The MLflow run's `id` and `url`; nothing while it has yet to be created, or if it could not be."""
-        started = self._calls[:1]
-        return started[0].result() if started and (wait or started[0].done()) and not started[0].exception() else {}
+    @contextmanager
+    def registry(self) -> Iterator["Registry"]:
+        with self._connection.experiment() as experiment:
+            from ltr_assets.tracking.registry import Registry
+
+            yield Registry(experiment, read_models(self._dataset))
+
+    def check(self) -> None:
+        if self._failure:
+            raise self._failure
+
+    def link(self) -> dict[str, str]:
+        """The MLflow run's `id` and `url` and the run `table`'s address, or nothing if the run could not be created."""
+        return self._link
+
+    def links_for_people(self) -> dict[str, str]:
+        link = self._link
+        return {"Dagster run": dagster_url(self._run_id), "MLflow run": link["url"], "Compare runs": link["table"]}
 
     def free_models(self, run_ids: list[str]) -> None:
-        if run_ids:
-            self._connection.send("free_models", run_ids)
+        with suppress(LtrError), self._connection.experiment() as experiment:
+            experiment.free_models(run_ids)
 
     def finish(self, outcome: Outcome, message: str, report: str | None = None) -> None:
-        ending = replace(self._ending, outcome=outcome, message=message, report=report)
-        # A failure of MLflow that ended the run has been said once already.
-        said = any(call.done() and str(call.exception()) == message for call in self._calls)
-        with closing(self._connection), suppress(LtrError) if said else warning_of_lag():
-            finish_endings(self._dataset, self._connection.ask, [ending], self._webhook)
-            if not is_mirrored(self._dataset):
-                self._connection.ask("mirror")
+        notice = replace(self._notice, outcome=outcome, message=message, report=report)
+        is_reported = message == str(self._failure)  # MLflow's failure ended the run, so the user has seen it
+        with self._watching, suppress(LtrError) if is_reported else warning_if_behind():
+            self._send_stages()
+            send_notices(self._dataset, self._connection, [notice], self._webhook)
+            sync_registry(self._dataset, self._connection, force=outcome == "promoted")
+
+    def _send_stages(self) -> None:
+        if self._unsent:
+            self.log("log_stages", self._unsent)
+            self._unsent = {}

@@ -4,15 +4,15 @@ import socket
 from collections.abc import Collection, Mapping
 
 from ltr_assets.errors import InputError
-from ltr_assets.files import read_json, write_json
+from ltr_assets.files import read_json_or, write_json
 from ltr_assets.store.home import DEFAULT_PORTS, ui_ports_file
 
 HOST = "127.0.0.1"
 
 
 def claim_ports(asked: Mapping[str, int | None]) -> dict[str, int]:
-    """A port for each service: the one asked for, else the last one, which old links hold, else the next free one."""
-    last = DEFAULT_PORTS | (read_json(ui_ports_file()) if ui_ports_file().is_file() else {})
+    """Each service gets the port asked for, else its last one (so that old links work), else the next free one."""
+    last = DEFAULT_PORTS | read_json_or(ui_ports_file(), {})
     ports: dict[str, int] = {}
     for service, port in asked.items():
         if port:

@@ -1,4 +1,4 @@
-"""Servers that start, are watched and stop together, with every process that they spawned."""
+"""Starts and watches server processes, and stops them together with every process that they spawned."""
 
 import os
 import signal
@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ltr_assets.errors import LtrError
+from ltr_assets.redaction import without_secrets
 
 GRACE_SECONDS = 30
 # Interrupts the server's process group when its standard input closes, as it does even if we are killed outright.
@@ -57,7 +58,7 @@ class Supervisor:
         """Raise if a server has ended."""
         for server, process in self._started:
             if process.poll() is not None:
-                ending = "\n".join(server.log.read_text(errors="replace").splitlines()[-15:])
+                ending = without_secrets("\n".join(server.log.read_text(errors="replace").splitlines()[-15:]))
                 raise LtrError(f"{server.name} stopped with code {process.returncode}. {server.log} ends:\n{ending}")
 
     def wait_until_all_answer(self) -> None:

@@ -15,7 +15,7 @@ from ltr_assets.config import SETTINGS_FILE
 from ltr_assets.errors import InputError
 from ltr_assets.store.datasets import known_datasets, synthetic_dataset
 from ltr_assets.store.home import home, mlruns_folder, ui_url
-from ltr_assets.tracking.location import own_uri, tracking_uri, without_passwords
+from ltr_assets.tracking.location import is_server, mlflow_url, refuse_unsupported, table_url, tracking_uri
 from ltr_assets.ui.ports import HOST
 from ltr_assets.ui.processes import LOCAL_HTTP, Server, Supervisor
 
@@ -26,6 +26,10 @@ WORKSPACE = f"""load_from:
       module_name: ltr_assets.definitions
       location_name: {LOCATION}
 """
+
+
+class AlreadyRunning(InputError):
+    """Another `ltr ui` serves this LTR_HOME."""
 
 
 def ui_folder() -> Path:
@@ -39,7 +43,9 @@ def only_ui() -> Iterator[None]:
     try:
         held = FileLock(ui_folder() / "ui.lock").acquire(blocking=False)
     except Timeout:
-        raise InputError(f"`ltr ui` is running for {home()} already. Open {ui_url('dagster')}, or stop it.") from None
+        raise AlreadyRunning(
+            f"`ltr ui` is running for {home()} already. Open {ui_url('dagster')}, or stop it."
+        ) from None
     with held:
         yield
 
@@ -81,10 +87,19 @@ def mlflow_server(port: int) -> Server:
     )
 
 
+def run_tables() -> dict[str, str]:
+    """Each data set's run table. From its list of experiments, MLflow leads to its pages for language models."""
+    from ltr_assets.tracking.client import open_client
+
+    client = open_client()
+    found = (client.get_experiment_by_name(dataset.name) for dataset in known_datasets())
+    return {experiment.name: table_url(experiment.experiment_id) for experiment in found if experiment}
+
+
 def own_mlflow_server() -> str | None:
-    """The server that MLFLOW_TRACKING_URI names, without any password; None for a database, which needs ours."""
-    uri = own_uri() or ""
-    return without_passwords(uri) if uri.startswith(("http://", "https://", "databricks")) else None
+    """The server that MLFLOW_TRACKING_URI names, without any password. None if `ltr ui` must start one."""
+    refuse_unsupported()
+    return mlflow_url() if is_server() else None
 
 
 def definitions_state() -> DefinitionsState:
@@ -110,7 +125,7 @@ def watch(supervisor: Supervisor, loaded: DefinitionsState) -> NoReturn:
 
 
 def _reload_definitions() -> None:
-    """Press Reload. The daemon follows, and runs in progress go on."""
+    """Do what the Reload button in Dagster's UI does. The daemon reloads too, and runs in progress continue."""
     mutation = f'mutation {{ reloadRepositoryLocation(repositoryLocationName: "{LOCATION}") {{ __typename }} }}'
     body, headers = json.dumps({"query": mutation}).encode(), {"Content-Type": "application/json"}
     LOCAL_HTTP.open(urllib.request.Request(f"{ui_url('dagster')}/graphql", body, headers), timeout=180).close()

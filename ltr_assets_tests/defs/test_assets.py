@@ -7,11 +7,9 @@ from pathlib import Path
 
 import dagster as dg
 import pytest
-from dagster._core.definitions.data_version import CachingStaleStatusResolver
-from dagster._core.loader import LoadingContextForTest
 
 from ltr_assets import build_definitions
-from ltr_assets.defs.instance import dagster_home, open_instance
+from ltr_assets.defs.instance import dagster_home
 from ltr_assets.pipeline.evaluation import evaluation_summary
 from ltr_assets.store.datasets import find_dataset
 from ltr_assets.store.live import live_bundle
@@ -41,32 +39,13 @@ def test_promoted_model_alone_fails_on_a_gain_just_short_of_the_gate(tmp_path):
     folder = small_dataset(tmp_path / "shop")
     gain = evaluation_summary(build_of(folder))["comparison"]["gain"]
     result = materialize(folder, PROMOTED, gate={"min_gain": gain + 0.005})
-    assert not result.success and not result.asset_materializations_for_node("shop__promoted_model")
+    made = [event.asset_key.path[-1] for event in result.asset_materializations_for_node("shop__promoted_model")]
+    assert not result.success and "promoted_model" not in made
     dataset = find_dataset("shop")
     [record], [tracked] = read_runs(dataset), mlflow_runs("shop")
     assert live_bundle(dataset) is None and Path(record.outcome(dataset)["paths"]["report"]).is_file()
-    assert (tracked.info.status, tracked.data.tags["outcome"]) == ("FAILED", "rejected")
+    assert (tracked.info.status, tracked.data.tags["outcome"]) == ("FINISHED", "rejected")
     assert tracked.data.metrics["gain"] == gain and float(tracked.data.params["gate.min_gain"]) == gain + 0.005
-
-
-def test_changed_files_make_the_corpus_stale(tmp_path):
-    folder, key = small_dataset(tmp_path / "shop"), dg.AssetKey(["shop", "raw_corpus"])
-    definitions = build_definitions(folder)
-    with open_instance() as instance:
-
-        def status():
-            definitions.resolve_sensor_def("upkeep_shop").evaluate_tick(dg.build_sensor_context(instance))
-            graph = definitions.resolve_asset_graph()
-            return CachingStaleStatusResolver(instance, graph, LoadingContextForTest(instance)).get_status(key).value
-
-        assert materialize(folder, dg.AssetSelection.assets(key), instance).success
-        assert status() == "FRESH"
-        small_dataset(folder)
-        assert status() == "FRESH"
-        small_dataset(folder, seed=1)
-        assert status() == "STALE"
-    [tracked] = mlflow_runs("shop")
-    assert (tracked.info.status, tracked.data.tags["outcome"]) == ("FINISHED", "partial")
 
 
 @pytest.mark.slow
@@ -81,7 +60,7 @@ def test_the_example_has_one_mlflow_run_under_a_process_for_each_step(tmp_path):
     tracked, *trials = mlflow_runs("shop")
     assert (tracked.info.status, tracked.data.tags["outcome"]) == ("FINISHED", "promoted")
     assert [trial.data.tags["mlflow.parentRunId"] for trial in trials] == [tracked.info.run_id] * 2
-    assert tracked.data.metrics["lambdamart_model.seconds"] > 0
+    assert tracked.data.metrics["seconds/lambdamart_model"] > 0
     assert champion("shop").tags["bundle_id"] == live_version("shop").bundle_id
 
 

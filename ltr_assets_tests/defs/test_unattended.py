@@ -24,7 +24,9 @@ RANDOM_LABELS, CUT_FILE = 4, 6
 
 
 def test_the_daemon_retrains_on_a_change_and_on_the_schedule(tmp_path, webhook):
-    timed = small_dataset(tmp_path / "timed", f'{webhook.toml}cron = "* * * * *"\n[gate]\nmin_gain = 50')
+    timed = small_dataset(
+        tmp_path / "timed", f'{webhook.toml}cron = "* * * * *"\nquiet_seconds = 1\n[gate]\nmin_gain = 50'
+    )
     watched = small_dataset(tmp_path / "watched", f"{webhook.toml}watch = true\nquiet_seconds = 2")
     for folder in (timed, watched):
         open_dataset(folder).register()
@@ -74,7 +76,7 @@ def test_eight_rounds_of_growing_data(real_data, tmp_path, webhook):
         for name in ("documents", "queries", "judgments")
     }
     travel["queries"] = travel["queries"].drop(columns="split").sort_values("date")
-    folder = write_dataset(tmp_path / "travel", f'{webhook.toml}cron = "0 3 * * *"')
+    folder = write_dataset(tmp_path / "travel", f'{webhook.toml}cron = "0 3 * * *"\nquiet_seconds = 1')
     definitions = build_definitions(folder)
     schedule, job = definitions.resolve_schedule_def("retrain_travel_schedule"), "retrain_travel"
     passed, live = {}, {}
@@ -93,7 +95,7 @@ def test_eight_rounds_of_growing_data(real_data, tmp_path, webhook):
     for number, one in tracked.items():
         print(number, one.data.tags["outcome"], [one.data.metrics.get(n) for n in ("gain", "gain_over_live")])
     assert len(tracked) == 8 and passed[1] and sum(passed.values()) >= 3
-    assert [one.info.status == "FINISHED" for one in tracked.values()] == list(passed.values())
+    assert [one.data.tags["outcome"] in ("promoted", "replaced") for one in tracked.values()] == list(passed.values())
     assert all((live[number] != live[number - 1]) == passed[number] for number in range(2, 9))
     assert (tracked[RANDOM_LABELS].data.tags["outcome"], tracked[CUT_FILE].data.tags["outcome"]) == (
         "rejected",
@@ -110,8 +112,8 @@ def test_eight_rounds_of_growing_data(real_data, tmp_path, webhook):
     compared = [one.data for number, one in tracked.items() if number != CUT_FILE]
     assert len({data.params["data_fingerprint"] for data in compared}) == 7
     assert all({"gain", "model_ndcg_at_10", "baseline_ndcg_at_10"} <= set(data.metrics) for data in compared)
-    assert all(data.metrics["gain_over_live"] >= -0.01 for data in compared[1:] if data.tags["outcome"] == "promoted")
-    added = compared[-1].metrics["raw_corpus.queries"] - compared[0].metrics["raw_corpus.queries"]
-    assert 0 < sum(data.metrics["embeddings.newly_encoded"] for data in compared[1:]) <= added
+    assert all(data.metrics["gain_over_live"] >= -0.01 for data in compared[1:] if "ltr_version" in data.tags)
+    added = compared[-1].metrics["steps/raw_corpus.queries"] - compared[0].metrics["steps/raw_corpus.queries"]
+    assert 0 < sum(data.metrics["steps/embeddings.newly_encoded"] for data in compared[1:]) <= added
     assert len(read_models(find_dataset("travel")).versions) == sum(passed.values())
     assert champion("travel").tags["bundle_id"] == live_version("travel").bundle_id

@@ -1,7 +1,8 @@
-"""The Painless export on a real OpenSearch, which this module installs from conda-forge and starts on loopback."""
+"""The Painless export and the rerank example on a real OpenSearch, installed from conda-forge and run on loopback."""
 
 import json
 import os
+import runpy
 import shutil
 import subprocess
 import tempfile
@@ -16,9 +17,11 @@ import requests
 from ltr_assets.export import painless
 from ltr_assets.export.forest import Forest
 from ltr_assets.learners import Rows, TrainingData, train
+from ltr_assets_tests.bundles import text_model
 from ltr_assets_tests.export.engines import script_score
 from ltr_assets_tests.export.probes import NAMES, awkward_model, probe_rows
 from ltr_assets_tests.learners.samples import rows, settings
+from ltr_assets_tests.servers import app_of, on_a_thread
 
 pytestmark = pytest.mark.slow
 
@@ -75,6 +78,7 @@ def engine():
                 assert response.ok, response.text[:3000]
                 return response.json()
 
+            send.url = f"http://{address}"
             yield send
         finally:
             server.kill()
@@ -135,3 +139,33 @@ def test_features_from_dates_flags_counts_the_query_score_and_the_request(engine
     script_score(export.content)["script"]["params"]["values"] = {"query_length": 2}
     load(engine, "kinds", fields, published="date", in_stock="boolean", sales="long")
     assert_rescored(engine, "kinds", export, model, table.assign(length=2))
+
+
+def test_hits_past_the_window_follow_in_the_engines_order(engine):
+    model = awkward_model()
+    table = probe_rows(model).tail(60).reset_index(drop=True)
+    own = np.random.default_rng(0).permutation(len(table)) * 1e4 + 0.01
+    load(engine, "pages", table.assign(own=own))
+    export = painless.write(Forest.of(model, NAMES), "model")
+    export.content["rescore"]["window_size"] = 20
+    body = {"query": {"function_score": {"field_value_factor": {"field": "own"}}}, "size": 20, **export.content}
+    pages = [engine("POST", "pages/_search", body | {"from": start})["hits"]["hits"] for start in (0, 20, 40)]
+    rescored, *later = ([int(hit["_id"]) for hit in page] for page in pages)
+    assert later[0] + later[1] == np.argsort(-own)[20:].tolist()
+    expected = model.predict(table.to_numpy(np.float32))[rescored] + export.offset
+    np.testing.assert_allclose([hit["_score"] for hit in pages[0]], expected, rtol=2e-7, atol=2e-6)
+
+
+def test_the_example_retrieves_there_and_reranks_here(engine):
+    search = runpy.run_path(Path(__file__).parents[2] / "examples" / "opensearch_rerank.py")["search"]
+    model, query, index = text_model(), "clean a tent", f"{engine.url}/gear"
+    documents = pd.read_csv(model.source / "documents.csv")[["doc_id", "title", "text"]].dropna().to_dict("records")
+    documents.append({"doc_id": "only-there", "title": "Clean a tent", "text": "How to clean a tent."})
+    lines = [line for row in documents for line in ({"index": {"_id": row.pop("doc_id")}}, row)]
+    assert not engine("POST", "gear/_bulk?refresh=true", *lines)["errors"]
+    with on_a_thread(app_of(model)) as served:
+        reranked = [hit["_id"] for hit in search(query, index, served.url, size=100)]
+        retrieved = [hit["_id"] for hit in search(query, index, f"{served.url}/broken", size=100)]
+    candidates = [documents[-1] | {"doc_id": doc_id} if doc_id == "only-there" else doc_id for doc_id in retrieved]
+    assert "only-there" in retrieved
+    assert retrieved != reranked == [result.doc_id for result in model.ranker.rank_query(query, candidates)]

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from ltr_assets.export import TARGETS, opensearch
 from ltr_assets.export.forest import Forest
-from ltr_assets.learners.staircase import Staircase, with_staircases
+from ltr_assets.learners.step_trees import Steps
 from ltr_assets.learners.trees import TreeModel
 from ltr_assets_tests.export.engines import ENGINES, plugin_scores, script_score
 from ltr_assets_tests.export.probes import NAMES, awkward_model, probe_rows
@@ -56,8 +56,8 @@ def test_the_same_scores_around_every_threshold_at_zero_and_missing(target, lear
 @example(0.1, True)
 @example(16_777_217.0, True)
 def test_any_threshold_parts_the_same_values(target, threshold, missing_right):
-    step = Staircase(0, np.array([threshold]), np.array([-1.0, 1.0]), np.ones(2, int), int(missing_right))
-    model, at = TreeModel(with_staircases([step], ["x"])), np.float32(threshold)
+    step = Steps(0, np.array([threshold]), np.array([-1.0, 1.0]), np.ones(2, int), int(missing_right))
+    model, at = TreeModel.of([step.tree(1)], ["x"]), np.float32(threshold)
     near = [at, *np.nextafter(at, np.float32([-np.inf, np.inf]))]
     table = within_reach(target, pd.DataFrame({"x": [*near, 0, np.nan, -3e38, 3e38]}, dtype=np.float32))
     content, export = exported(model, target, ["x"])

@@ -1,5 +1,6 @@
 """Each feature on a collection small enough to work out by hand."""
 
+from datetime import datetime
 from math import exp, log, log1p, sqrt
 
 import numpy as np
@@ -8,16 +9,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ltr_assets.catalogue.catalogue import Catalogue, Search, index_words
+from ltr_assets.catalogue.layout import Layout
 from ltr_assets.config import Settings
-from ltr_assets.features.featurizer import Featurizer
+from ltr_assets.event import RankingEvent
+from ltr_assets.features.featurizer import FeaturePlan, Featurizer
 from ltr_assets.features.leaks import suspicious_columns
-from ltr_assets.index.collection import Collection
-from ltr_assets.index.vectors import VectorIndex, unit_length
-from ltr_assets.retrieval.candidates import Candidates
-from ltr_assets.retrieval.memory import Memory
-from ltr_assets.retrieval.query import Query
-from ltr_assets.retrieval.retriever import Retriever, RetrieverFolders, Search
-from ltr_assets.retrieval.timeline import Timeline
+from ltr_assets.history.judged_queries import History, build_history
+from ltr_assets.history.visible import VisibleHistory
+from ltr_assets.index.vectors.search import VectorIndex
+from ltr_assets.normalise import unit_length
+from ltr_assets.request import Request
 
 DOCUMENTS = pd.DataFrame(
     {
@@ -38,24 +40,25 @@ JUDGMENTS = pd.DataFrame(
     [("1", "d", 2.0), ("1", "c", 1.0), ("1", "b", 0.0), ("2", "b", 1.0), ("3", "a", 3.0)],
     columns=["query_id", "doc_id", "relevance"],
 )
-JANUARY_21 = 18_282
 
 
 @pytest.fixture(scope="module")
 def features_of(tmp_path_factory):
     folder, settings = tmp_path_factory.mktemp("features"), Settings()
-    folders = RetrieverFolders(folder / "index", folder / "vectors", folder / "memory")
-    collection = Collection.build(DOCUMENTS, folders.index, settings.text)
-    VectorIndex.build(VECTORS, folders.vectors, settings.retrieval)
-    Memory.build(JUDGED, VECTORS[[0, 2, 0]], JUDGMENTS, collection, folders.memory, settings)
-    Retriever.save_plan(folders.memory, settings, Timeline(uses_query_date=True), memory=True)
-    Featurizer.prepare(settings, folder, folder)
-    retriever, featurizer = Retriever(folders), Featurizer(folder)
+    layout = Layout.fit(DOCUMENTS, settings.text)
+    index_words(DOCUMENTS, layout, folder / "words", settings.text)
+    VectorIndex.build(VECTORS, folder / "vectors", settings.retrieval)
+    build_history(JUDGED, VECTORS[[0, 2, 0]], JUDGMENTS, layout.analyzer, folder / "history", settings)
+    FeaturePlan.for_text(settings, folder, folder).save(folder)
+    catalogue, history = Catalogue(folder / "words", folder / "vectors"), History(folder / "history", layout.analyzer)
+    featurizer = Featurizer(folder)
 
     def build(text, split="test", rows=range(4)):
-        search = Search(retriever, Query(text, VECTORS[0], JANUARY_21, split))
-        names, matrix = featurizer.matrix(Candidates(search, np.array(rows)))
-        return pd.DataFrame(matrix, columns=names)
+        request = Request(text, date=datetime(2020, 1, 21), vector=VECTORS[0])
+        candidates = Search(catalogue, request).candidates(np.array(rows))
+        event = RankingEvent(request, candidates, VisibleHistory(history, request, split))
+        names = list(featurizer.families(event))
+        return pd.DataFrame(featurizer.matrix(event, names), columns=names)
 
     return build
 
@@ -137,7 +140,7 @@ def test_feedback_follows_the_top_results(features_of):
 
 
 def test_character_grams_match_a_misspelling_and_further_fields_are_searched(features_of):
-    misspelt = features_of("bluelamp")
+    misspelt = features_of("bluelampy")
     assert misspelt["bm25"].max() == 0
     assert misspelt["character_grams"].argmax() == 2
     assert features_of("couch")[["bm25_tags", "tfidf_tags", "coverage_tags"]].gt(0).sum(axis=1).tolist() == [3, 0, 0, 0]

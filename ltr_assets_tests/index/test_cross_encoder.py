@@ -3,8 +3,8 @@ import pytest
 
 from ltr_assets.config.encoder import EncoderSettings
 from ltr_assets.errors import InputError
-from ltr_assets.index import encoder_cache
-from ltr_assets.index.cross_encoder import load_cross_encoder, prepare_cross_encoder
+from ltr_assets.index.encoder import cache as encoder_cache
+from ltr_assets.index.encoder.cross_encoder import load_cross_encoder, prepare_cross_encoder
 
 pytestmark = pytest.mark.slow
 
@@ -18,7 +18,7 @@ def test_scores_follow_sentence_transformers_and_ignore_their_batch(has_gpu, eng
     from sentence_transformers import CrossEncoder
 
     monkeypatch.setattr(encoder_cache, "_has_gpu", lambda: has_gpu)
-    prepare_cross_encoder(MODEL, tmp_path)
+    prepare_cross_encoder(EncoderSettings(model=MODEL), tmp_path)
     model = load_cross_encoder(tmp_path)
     scores = model.score(QUERY, TEXTS)
     expected = CrossEncoder(MODEL).predict([(QUERY, text) for text in TEXTS])
@@ -30,4 +30,4 @@ def test_scores_follow_sentence_transformers_and_ignore_their_batch(has_gpu, eng
 
 def test_an_embedding_model_is_refused(tmp_path):
     with pytest.raises(InputError, match="not a cross-encoder"):
-        prepare_cross_encoder(EncoderSettings().model, tmp_path)
+        prepare_cross_encoder(EncoderSettings(), tmp_path)

@@ -12,8 +12,8 @@ from tokenizers import Tokenizer
 
 from ltr_assets.config.encoder import EncoderSettings
 from ltr_assets.errors import InputError
-from ltr_assets.index.encoder import load_encoder, prepare_encoder
-from ltr_assets.index.encoder_runtime import Manifest, OnnxModel
+from ltr_assets.index.encoder.embedding import load_encoder, prepare_encoder
+from ltr_assets.index.encoder.runtime import Manifest, OnnxModel
 
 DEFAULT = EncoderSettings().model
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -82,13 +82,13 @@ def test_half_a_surrogate_pair_is_read_as_a_question_mark(encoder):
 @pytest.mark.parametrize("text", ["one two three " * 5000, " " * 50_000 + "late words", "長" * 9000], ids=len)
 def test_cutting_a_long_text_changes_no_token(folder, text):
     whole = Tokenizer.from_file(str(folder / "tokenizer.json")).encode(text).ids
-    assert OnnxModel(folder, Manifest.read(folder)).tokenize(None, text)["input_ids"].tolist() == [whole]
+    assert OnnxModel(folder, Manifest.read(folder)).tokenize(None, text).ids == whole
 
 
 def test_a_known_model_is_prepared_and_run_without_torch_or_the_hub(folder, encoder, tmp_path):
     script = (
         "import pathlib, subprocess, sys; subprocess.run = None\n"
-        "from ltr_assets.index.encoder import *\n"
+        "from ltr_assets.index.encoder.embedding import *\n"
         "folder = pathlib.Path(sys.argv[1]); prepare_encoder(EncoderSettings(engine='onnx'), folder)\n"
         "encoder = load_encoder(folder); encoder.encode(['a'], 'query')\n"
         "print(encoder.identity, *{'torch', 'transformers', 'huggingface_hub', 'onnx'} & set(sys.modules))"
@@ -120,7 +120,7 @@ def test_models_agree_with_sentence_transformers_on_real_text(model, real_data, 
 @pytest.mark.skipif(not shutil.which("valgrind"), reason="Valgrind stands in for a processor without VNNI")
 def test_a_processor_without_vnni_gives_the_same_vector(folder, encoder):
     script = (
-        "import pathlib, sys; from ltr_assets.index.encoder import load_encoder\n"
+        "import pathlib, sys; from ltr_assets.index.encoder.embedding import load_encoder\n"
         "print(*load_encoder(pathlib.Path(sys.argv[1])).encode(sys.argv[2:], 'query')[0])"
     )
     output = subprocess.check_output(["valgrind", "-q", "--tool=none", sys.executable, "-c", script, folder, TEXTS[0]])
@@ -169,7 +169,7 @@ def test_pooling_prompts_and_length_limit_are_the_models_own(pooling, engine, tm
 
 @pytest.mark.slow
 def test_a_model_that_int8_distorts_stays_in_fp32(encoder, tmp_path, monkeypatch):
-    from ltr_assets.index import encoder_export
+    from ltr_assets.index.encoder import export as encoder_export
 
     monkeypatch.setattr(encoder_export, "LEAST_INT8_AGREEMENT", 0.9999)
     encoder_export.prepare("embedding", EncoderSettings(), tmp_path)
@@ -177,3 +177,19 @@ def test_a_model_that_int8_distorts_stays_in_fp32(encoder, tmp_path, monkeypatch
     assert exact.engine == "ONNX Runtime fp32 (int8 is too lossy for this model)"
     assert exact.identity != encoder.identity
     assert cosines(exact, DEFAULT, TEXTS, "query").min() > 0.99999
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("engine", ["onnx", "sentence-transformers"])
+def test_a_dot_product_model_ranks_by_dot_product_under_its_prompts(engine, tmp_path, monkeypatch):
+    from sentence_transformers import SentenceTransformer
+
+    monkeypatch.setenv("LTR_CACHE", str(tmp_path / "cache"))
+    without_normalising = list(SentenceTransformer(DEFAULT))[:2]
+    model = SentenceTransformer(modules=without_normalising, prompts={"passage": "answer: "}, similarity_fn_name="dot")
+    model.save(str(tmp_path / "model"), create_model_card=False)
+    settings = {"model": str(tmp_path / "model"), "query_prompt": "ask: ", "engine": engine, "precision": "fp32"}
+    encoder = prepared(tmp_path / "encoder", **settings)
+    expected = model.similarity(model.encode(TEXTS[:1], prompt="ask: "), model.encode(TEXTS, prompt_name="passage"))[0]
+    found = encoder.encode(TEXTS, "document") @ encoder.encode(TEXTS[:1], "query")[0]
+    np.testing.assert_allclose(found / found[0], expected / expected[0], atol=1e-4)

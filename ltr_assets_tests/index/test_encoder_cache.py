@@ -8,9 +8,10 @@ import pytest
 from ltr_assets.config.encoder import EncoderSettings
 from ltr_assets.errors import InputError
 from ltr_assets.files import write_json
-from ltr_assets.index import encoder_cache
-from ltr_assets.index.encoder import prepare_encoder
-from ltr_assets.index.encoder_runtime import Manifest
+from ltr_assets.index.encoder import cache as encoder_cache
+from ltr_assets.index.encoder import failed_export
+from ltr_assets.index.encoder.embedding import prepare_encoder
+from ltr_assets.index.encoder.runtime import Manifest
 
 
 @pytest.fixture(autouse=True)
@@ -54,6 +55,26 @@ def test_a_local_model_is_exported_again_when_its_files_change(exports, tmp_path
         prepare_encoder(EncoderSettings(model=str(model)), tmp_path / "encoder")
         counts.append(len(exports))
     assert counts == [1, 1, 1, 2]
+
+
+def test_a_failed_export_is_tried_again_after_an_upgrade(exports, tmp_path, monkeypatch):
+    succeed, failures = encoder_cache._export, []
+
+    def fail(task, settings, folder):
+        failures.append(folder.mkdir())
+        manifest = Manifest(settings.model, dimension=1, note="not exported: opset 23 is unknown")
+        manifest = replace(manifest, identity=encoder_cache.model_identity(folder, manifest))
+        write_json(folder / "encoder.json", asdict(manifest))
+
+    def precision_with(onnx, export):
+        monkeypatch.setattr(failed_export, "_versions", lambda: onnx)
+        monkeypatch.setattr(encoder_cache, "_export", export)
+        prepare_encoder(EncoderSettings(), tmp_path / "encoder")
+        return Manifest.read(tmp_path / "encoder").precision
+
+    steps = [("1.17", fail), ("1.17", fail), ("1.18", succeed), ("1.19", succeed)]
+    assert [precision_with(*step) for step in steps] == [None, None, "int8", "int8"]
+    assert len(failures) == len(exports) == 1
 
 
 @pytest.mark.parametrize("name", ["model.onnx", "encoder.json"])

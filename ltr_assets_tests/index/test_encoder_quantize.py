@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from ltr_assets.index.encoder_quantize import quantize, quantize_weights
+from ltr_assets.index.encoder.quantize import quantize, quantize_weights
 
 
 @given(arrays(np.float32, array_shapes(min_dims=2, max_dims=2), elements=st.floats(-9, 9, width=32)))

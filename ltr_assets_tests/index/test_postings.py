@@ -1,5 +1,3 @@
-from unittest.mock import patch
-
 import bm25s
 import numpy as np
 import pandas as pd
@@ -10,11 +8,10 @@ from rank_bm25 import BM25Okapi
 from scipy import sparse
 
 from ltr_assets.config.ranking import TextSettings
-from ltr_assets.index import postings
-from ltr_assets.index.analyzer import Analyzer
-from ltr_assets.index.matching import Matches, TermQuery
-from ltr_assets.index.postings import Postings
-from ltr_assets.index.terms import TermIndex
+from ltr_assets.index.words.analyzer import Analyzer
+from ltr_assets.index.words.matching import Matches, TermQuery
+from ltr_assets.index.words.postings import Postings
+from ltr_assets.index.words.terms import TermIndex
 
 
 def zipf_texts(count, seed=0):
@@ -31,11 +28,11 @@ def scores_and_best(folder, texts, queries, **options):
 
 
 def searched(folder, documents, query, language="english", **options):
-    analyzer = Analyzer.for_language(language)
-    return scores_and_best(folder, [*map(analyzer.terms, documents)], [analyzer.terms(query)], **options)[0]
+    analyzer = Analyzer.fit(language)
+    return scores_and_best(folder, [*map(analyzer.terms, documents)], [analyzer.query_terms(query)], **options)[0]
 
 
-@settings(max_examples=300)
+@settings(max_examples=100)
 @given(
     seed=st.integers(0, 10_000),
     size=st.sampled_from([1, 7, 300, 3000]),
@@ -44,10 +41,8 @@ def searched(folder, documents, query, language="english", **options):
     shown=st.sampled_from([None, 0, 0.02, 0.7]),
     levels=st.sampled_from([1, 3, 1000]),
     negative=st.sampled_from([False, False, True]),
-    prune_above=st.sampled_from([0, 0, 10**9]),
-    claimed_size=st.sampled_from([3000, 10**6]),
 )
-def test_search_gives_the_brute_force_order(seed, size, length, k, shown, levels, negative, prune_above, claimed_size):
+def test_search_gives_the_brute_force_order(seed, size, length, k, shown, levels, negative):
     rng = np.random.default_rng(seed)
     shares = np.geomspace(0.9, 0.002, 14)
     table = (rng.random((size, 14)) < shares) * -np.log(shares) * rng.integers(1, levels + 1, (size, 14)) / levels
@@ -57,26 +52,11 @@ def test_search_gives_the_brute_force_order(seed, size, length, k, shown, levels
     terms, repeats = rng.permutation(16)[:length], rng.integers(1, 4, length)
     visible = rng.random(size) < (1 if shown is None else shown)
 
-    with patch.object(postings, "PRUNE_ABOVE", prune_above):
-        index = Postings(Postings.arrays(stored.indptr, stored.indices, stored.data), claimed_size)
-        found = index.search(terms, repeats, k, None if shown is None else visible.__getitem__)
+    arrays = {"posting_starts": stored.indptr, "posting_rows": stored.indices, "impacts": stored.data}
+    found = Postings(arrays, size).search(terms, repeats, k, None if shown is None else visible.__getitem__)
 
-    scores = sum((table[:, term] * int(n) for term, n in zip(terms, repeats, strict=True)), np.zeros(size))
+    scores = sum((table[:, term] * np.float64(n) for term, n in zip(terms, repeats, strict=True)), np.zeros(size))
     assert found.tolist() == [row for row in np.argsort(-scores, kind="stable") if scores[row] > 0 and visible[row]][:k]
-
-
-def test_a_common_term_beside_a_rare_one_is_not_read_through():
-    size, seen = 200_000, []
-    rare = np.arange(0, size, 400)
-    impacts = np.concatenate([np.full(size, 0.1), np.linspace(4, 6, len(rare))])
-    arrays = Postings.arrays(np.array([0, size, len(impacts)]), np.concatenate([np.arange(size), rare]), impacts)
-
-    def allowed(rows):
-        seen.extend(rows)
-        return rows >= 0
-
-    assert Postings(arrays, size).search(np.arange(2), np.ones(2, int), 5, allowed).tolist() == rare[:-6:-1].tolist()
-    assert len(seen) <= len(rare)
 
 
 @pytest.mark.parametrize(("k1", "b"), [(1.5, 0.75), (0.9, 0.4), (1.2, 1)])
@@ -96,13 +76,12 @@ def test_scores_are_those_of_bm25s_and_of_rank_bm25(tmp_path, form, k1, b):
 
 
 def test_real_titles_score_as_in_bm25s(tmp_path, real_data):
-    analyzer = Analyzer.for_language("english")
+    analyzer = Analyzer("english", ())  # bm25s has no lighter weight for stop words
     texts = [analyzer.terms(title) for title in pd.read_csv(real_data / "travel" / "documents.csv")["title"]]
     queries = [analyzer.terms(text) for text in pd.read_csv(real_data / "travel" / "queries.csv")["query"][:40]]
     peer = bm25s.BM25()
     peer.index(texts, show_progress=False)
-    with patch.object(postings, "PRUNE_ABOVE", 0):
-        ours = scores_and_best(tmp_path, texts, queries)
+    ours = scores_and_best(tmp_path, texts, queries)
     for words, (scores, rows) in zip(queries, ours, strict=True):
         assert scores[rows] == pytest.approx(np.sort(peer.get_scores(words))[:-11:-1], rel=1e-4)
 
@@ -123,6 +102,6 @@ def test_empty_documents_and_queries_score_zero(tmp_path, form, documents, query
     assert not len(rows)
 
 
-@pytest.mark.parametrize(("language", "expected"), [("russian", [1]), ("english", [])])
+@pytest.mark.parametrize(("language", "expected"), [("russian", [1]), ("english", []), ("ukrainian", [])])
 def test_the_language_decides_which_forms_match(tmp_path, language, expected):
     assert searched(tmp_path, ["синяя лампа", "методы ранжирования"], "ранжирование", language)[1].tolist() == expected

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ltr_assets.errors import LtrError
-from ltr_assets.index.vector_cache import CHUNK_TEXTS, VectorCache
+from ltr_assets.index.vectors.cache import CHUNK_TEXTS, VectorCache
 
 MANY = [str(number) for number in range(3 * CHUNK_TEXTS + 5)]
 
@@ -29,7 +29,7 @@ def encode(chunks):
 def run_script(folder, body):
     start = (
         "import os, pathlib, resource, sys, numpy\n"
-        "from ltr_assets.index.vector_cache import VectorCache\n"
+        "from ltr_assets.index.vectors.cache import VectorCache\n"
         "cache = VectorCache(pathlib.Path(sys.argv[1]), 'model')\n"
         f"texts = [str(number) for number in range({len(MANY)})]\n"
     )

@@ -78,7 +78,7 @@ def test_a_constraint_may_name_the_users_own_column(table):
     assert (ranker.score_rows(dearer) >= ranker.score_rows(TABLE)).all()
 
 
-def test_the_trials_of_a_search_are_among_the_facts(table):
-    facts = build_of(table, model={"trials": 3, "rounds": 5}).facts(lambdamart_model)
-    assert [list(trial) for trial in facts["_trials"]] == [["number", "parameters", "validation_ndcg_at_10"]] * 3
-    assert facts["parameters"] == max(facts["_trials"], key=lambda trial: trial["validation_ndcg_at_10"])["parameters"]
+def test_the_trials_of_a_search_are_in_the_stages_result(table):
+    result = build_of(table, model={"trials": 3, "rounds": 5}).result(lambdamart_model)
+    assert [list(trial) for trial in result.trials] == [["number", "parameters", "validation_ndcg_at_10"]] * 3
+    assert result.parameters == max(result.trials, key=lambda trial: trial["validation_ndcg_at_10"])["parameters"]

@@ -13,9 +13,8 @@ from ltr_assets.errors import InputError
 from ltr_assets.learners import Rows, TrainingData, train
 from ltr_assets.learners.linear import softmax_loss
 from ltr_assets.learners.pairwise import ranknet_loss
-from ltr_assets.learners.quality import ndcg_at_10
-from ltr_assets.learners.rounds import BestRound
-from ltr_assets.learners.staircase import Staircase, with_staircases
+from ltr_assets.learners.quality import EarlyStopping, ndcg_at_10
+from ltr_assets.learners.step_trees import Steps
 from ltr_assets.learners.trees import TreeModel
 from ltr_assets.learners.xgboost import as_lightgbm
 from ltr_assets.metrics.ranking import ranked_ndcg
@@ -28,12 +27,12 @@ def graded(*queries):
 
 
 @given(st.sets(st.integers(-800, 800), min_size=1, max_size=60), st.data())
-def test_a_staircase_is_looked_up_by_lightgbm_as_written(eighths, data):
+def test_a_step_function_is_looked_up_by_lightgbm_as_written(eighths, data):
     thresholds = np.array(sorted(eighths)) / 8
     values = np.random.default_rng(0).normal(size=len(thresholds) + 1)
     missing_step = data.draw(st.integers(0, len(thresholds)))
-    staircase = Staircase(1, thresholds, values, np.ones(len(values), int), missing_step)
-    model = TreeModel(with_staircases([staircase], ["other", "stepped"]))
+    steps = Steps(1, thresholds, values, np.ones(len(values), int), missing_step)
+    model = TreeModel.of([steps.tree(1)], ["other", "stepped"])
     probes = np.concatenate([thresholds, thresholds + 1e-3, [-1e9, np.nan]])
     scores = model.predict(np.column_stack([np.zeros(len(probes)), probes]))
     assert scores.tolist() == [*values[:-1], *values[1:], values[0], values[missing_step]]
@@ -64,7 +63,7 @@ def test_xgboost_trees_score_the_same_in_lightgbm_at_every_threshold():
     matrix = some.matrix.round(1)
     booster = xgboost.train({"max_depth": 4, "base_score": 0}, xgboost.DMatrix(matrix, some.gains), 15)
     probes = np.vstack([matrix, matrix - 1e-6, matrix + 1e-6, np.full((1, len(NAMES)), np.nan, np.float32)])
-    converted = TreeModel(as_lightgbm(booster, NAMES))
+    converted = TreeModel.of(as_lightgbm(booster), NAMES)
     np.testing.assert_allclose(converted.predict(probes), booster.predict(xgboost.DMatrix(probes)), atol=1e-5)
     expected = booster.predict(xgboost.DMatrix(matrix), pred_contribs=True)
     np.testing.assert_allclose(converted.contributions(matrix), expected, atol=1e-3)
@@ -84,11 +83,11 @@ def test_ndcg_of_rows_agrees_with_the_metric_and_keeps_row_order_on_ties(gains):
 
 def test_the_best_round_is_kept_from_the_least_on():
     right, wrong = np.array([1.0, 0]), np.array([0.0, 1])
-    best = BestRound(graded([1, 0]), least=2, patience=2)
+    best = EarlyStopping(least=2, patience=2, most=9)
     states = []
     for scores in (right, wrong, right, right, wrong):
-        best.record(scores)
-        states.append((best.kept, best.stalled))
+        best.record_scores(graded([1, 0]), scores)
+        states.append((best.kept, best.finished))
     assert states == [(1, False), (2, False), (3, False), (3, False), (3, True)]
 
 

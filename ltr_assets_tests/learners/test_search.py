@@ -2,8 +2,8 @@ import pytest
 
 from ltr_assets.errors import InputError
 from ltr_assets.learners import train
-from ltr_assets.learners.quality import ndcg_at_10
-from ltr_assets.learners.search import SCORE, search
+from ltr_assets.learners.quality import VALIDATION_NDCG, ndcg_at_10
+from ltr_assets.learners.search import search
 from ltr_assets_tests.learners.samples import settings, training_data
 
 DATA = training_data(30)
@@ -18,10 +18,10 @@ def test_starts_from_the_defaults_and_keeps_the_best_trial(learner):
     chosen = settings(learner, trials=7, rounds=10)
     best, trials = search(DATA, chosen)
     default = train(DATA, chosen)
-    assert trials[0] == {"number": 0, "parameters": default.parameters, SCORE: score(default)}
+    assert trials[0] == {"number": 0, "parameters": default.parameters, VALIDATION_NDCG: score(default)}
     assert [trial["number"] for trial in trials] == list(range(7))
     assert len({str(trial["parameters"]) for trial in trials}) == 7
-    assert score(best) == max(trial[SCORE] for trial in trials)
+    assert score(best) == max(trial[VALIDATION_NDCG] for trial in trials)
 
 
 def test_the_seed_decides_the_trials():

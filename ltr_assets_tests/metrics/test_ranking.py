@@ -1,5 +1,3 @@
-from unittest.mock import patch
-
 import ir_measures
 import numpy as np
 import pandas as pd
@@ -87,13 +85,16 @@ def test_metrics_agree_with_ir_measures(scores, grades):
             assert ours.loc[metric.query_id, theirs[metric.measure]] == pytest.approx(metric.value)
 
 
-@given(st.lists(pairs), st.dictionaries(pairs, st.integers(0, 3), min_size=1), st.integers(1, 9), st.booleans())
-def test_the_join_is_the_same_in_batches_of_any_size(listed, grades, batch, together):
-    listed = sorted(listed) if together else listed
+@given(st.lists(pairs), st.dictionaries(pairs, st.integers(0, 3), min_size=1))
+def test_each_row_gets_its_grade_unless_it_repeats_a_pair(listed, grades):
     run = pd.DataFrame(listed, columns=["query_id", "doc_id"])
     judgments = pd.DataFrame([(*pair, n) for pair, n in grades.items()], columns=["query_id", "doc_id", "relevance"])
-    with patch("ltr_assets.metrics.ranking._ROWS_A_JOIN", batch):
-        judged = JudgedRun(run, judgments)
-        again = [pair in listed[:row] for row, pair in enumerate(listed)]
-        assert sorted(judged.repeated_rows) == np.flatnonzero(again).tolist()
-        assert judged.relevance.tolist() == [0 if a else grades.get(p, 0) for p, a in zip(listed, again, strict=True)]
+    judged = JudgedRun(run, judgments)
+    again = [pair in listed[:row] for row, pair in enumerate(listed)]
+    assert judged.repeated_rows.tolist() == np.flatnonzero(again).tolist()
+    assert judged.relevance.tolist() == [0 if a else grades.get(p, 0) for p, a in zip(listed, again, strict=True)]
+
+
+def test_a_missing_score_ties_with_the_lowest_and_zero_has_no_sign():
+    run = pd.DataFrame({"query_id": "q", "doc_id": list("abcde"), "score": [-np.inf, np.nan, 0.0, -0.0, -1e300]})
+    assert "".join(ranked(run)["doc_id"]) == "dceba"

@@ -28,3 +28,14 @@ def test_the_order_of_queries_changes_nothing():
 def test_counts_and_a_baseline_of_zero():
     result = compare([0, 0, 0], [0.5, 0, 0.1])
     assert (result.gain, result.gain_interval, result.wins, result.ties, result.losses) == (None, None, 2, 1, 0)
+
+
+@pytest.mark.parametrize("count", [2, 9, 12, 40])
+def test_the_p_value_is_scipys_sign_flip_test(count):
+    baseline, model = np.random.default_rng(count).random((2, count))
+    expected = stats.permutation_test((model - baseline,), np.mean, permutation_type="samples", rng=0).pvalue
+    assert compare(baseline, model).p_value == pytest.approx(expected, abs=0.03 if count > 12 else 1e-9)
+
+
+def test_two_wins_out_of_two_prove_nothing():
+    assert compare([0.1, 0.2], [0.9, 0.8]).p_value == 0.5

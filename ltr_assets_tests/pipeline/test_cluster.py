@@ -108,7 +108,7 @@ def test_a_custom_features_error_comes_through(two_workers, tmp_path):
 
 
 def test_scores_equal_a_local_runs_also_when_a_worker_is_killed(tmp_path, monkeypatch):
-    monkeypatch.setattr("ltr_assets.pipeline.retrieval.QUERIES_A_SHARD", 3)
+    monkeypatch.setattr("ltr_assets.pipeline.candidate_sources.text.QUERIES_A_SHARD", 3)
     folder = write_small_shop(tmp_path / "shop")
     local = scores_of(build_of(folder))
     monkeypatch.setenv("LTR_HOME", str(tmp_path / "another home"))

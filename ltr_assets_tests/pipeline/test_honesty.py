@@ -87,14 +87,17 @@ def test_no_gain_is_found_in_shuffled_grades(built):
     assert not summary["verdict"]["passed"]
 
 
-def test_a_leaking_column_is_named(built):
+def test_a_leaking_column_is_left_out_unless_it_is_vouched_for(built):
     tables = synthetic_tables(80)
     judgments = tables["judgments"]
     judgments["relevance"] = judgments.groupby("doc_id")["relevance"].transform("first")
     tables["documents"]["later_clicks"] = tables["documents"]["doc_id"].map(
         judgments.groupby("doc_id")["relevance"].max()
     )
-    warnings = [text for text in evaluation_summary(built("leak", tables))["warnings"] if "leaks the label" in text]
+    leaky, vouched = built("leak", tables), built("leak", tables, features={"trusted": ["later_clicks"]})
+    assert not feature_table(leaky, "test").filter(like="later_clicks").columns.size
+    assert "column_later_clicks" in feature_table(vouched, "test")
+    warnings = [text for text in evaluation_summary(leaky)["warnings"] if "leaks the label" in text]
     assert [text.split()[0] for text in warnings] == ["'later_clicks'"]
 
 

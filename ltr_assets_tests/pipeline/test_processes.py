@@ -22,7 +22,7 @@ import os, sys, time
 from filelock import FileLock
 from ltr_assets.pipeline import processes
 
-processes.START_SECONDS, processes._spare_cores = 1e-9, lambda: 1
+processes.SECONDS_WORTH_HELPERS, processes._helper_count = -1, lambda: 2
 print("started", flush=True)
 
 def work(shard):
@@ -33,7 +33,8 @@ def work(shard):
 
 parent = os.getpid()
 with FileLock(sys.argv[1]):
-    helper = next(pid for pid in processes.map_on_cores(work, work, range(2000)) if pid != parent)
+    results = processes.map_on_cores(work, work, range(2000))
+    helper = next(pid for pid in results if pid != parent)
     print(helper, flush=True)
     time.sleep(60)
 """
@@ -55,21 +56,21 @@ def dies_in_a_helper(parent, shard):
 
 def grows_in_a_helper(parent, shard):
     time.sleep(0.1)
-    if os.getpid() != parent and not hasattr(sys, "ballast"):
+    sys.shards_done = getattr(sys, "shards_done", 0) + 1
+    if os.getpid() != parent and sys.shards_done == 2:  # memory after the first shard is what growth is measured from
         sys.ballast = b"x" * 400_000_000
     return os.getpid()
 
 
-def refuses_the_first(shard):
-    if shard == 0:
-        raise InputError("mend the first")
+def refuses_the_fifth(shard):
+    if shard == 4:
+        raise InputError("mend the fifth")
 
 
-def start_helper(owner, monkeypatch):
-    monkeypatch.setattr(processes, "START_SECONDS", 1e-9)
-    monkeypatch.setattr(processes, "_spare_cores", lambda: 1)
-    list(map_on_cores(owner, abs, range(2)))
-    return processes._helpers_of[owner]._started.result(60)
+@pytest.fixture
+def two_helpers(monkeypatch):
+    monkeypatch.setattr(processes, "SECONDS_WORTH_HELPERS", -1)
+    monkeypatch.setattr(processes, "_helper_count", lambda: 2)
 
 
 def has_ended(pid):
@@ -83,38 +84,35 @@ def has_ended(pid):
     return False
 
 
-def test_short_work_starts_no_process():
+def test_short_work_starts_no_process(monkeypatch):
+    monkeypatch.setattr(processes, "_helper_count", lambda: 2)
     owner = Owner()
     assert list(map_on_cores(owner, where, range(50))) == [(shard, os.getpid()) for shard in range(50)]
-    assert owner not in processes._helpers_of
 
 
-def test_shared_work_comes_back_in_order_and_helpers_end_with_their_owner(monkeypatch):
+def test_long_work_comes_back_in_order_from_helpers_that_end_with_their_owner(two_helpers, monkeypatch):
     monkeypatch.setattr(processes, "IDLE_SECONDS", 600)
     owner = Owner()
-    helper = start_helper(owner, monkeypatch)
     shards, places = zip(*map_on_cores(owner, where, range(200)), strict=True)
     assert shards == tuple(range(200))
-    assert set(places) == {os.getpid(), helper}
-    with pytest.raises(InputError, match="mend the first"):
-        list(map_on_cores(owner, refuses_the_first, range(9)))
+    assert os.getpid() not in places[1:]
     del owner
     gc.collect()
-    assert has_ended(helper)
+    assert all(map(has_ended, set(places[1:])))
 
 
-def test_a_helper_that_loads_a_large_index_is_not_restarted(monkeypatch):
-    owner = Owner()
-    helper = start_helper(owner, monkeypatch)
-    assert set(map_on_cores(owner, partial(grows_in_a_helper, os.getpid()), range(80))) == {os.getpid(), helper}
+def test_an_error_in_a_helper_is_raised_as_it_would_be_here(two_helpers):
+    with pytest.raises(InputError, match="mend the fifth") as raised:
+        list(map_on_cores(Owner(), refuses_the_fifth, range(9)))
+    assert raised.value.__cause__ is None
 
 
-def test_a_killed_helper_loses_nothing(monkeypatch):
-    owner = Owner()
-    helper = start_helper(owner, monkeypatch)
-    for _ in range(2):
-        assert list(map_on_cores(owner, partial(dies_in_a_helper, os.getpid()), range(20))) == list(range(20))
-    assert has_ended(helper)
+def test_a_helper_that_loads_a_large_index_is_not_restarted(two_helpers):
+    assert 2 <= len(set(map_on_cores(Owner(), partial(grows_in_a_helper, os.getpid()), range(80)))) <= 3
+
+
+def test_a_killed_helper_loses_nothing(two_helpers):
+    assert list(map_on_cores(Owner(), partial(dies_in_a_helper, os.getpid()), range(20))) == list(range(20))
 
 
 def test_a_script_needs_no_main_guard_and_its_helper_dies_with_it(tmp_path):
@@ -134,17 +132,17 @@ def test_a_script_needs_no_main_guard_and_its_helper_dies_with_it(tmp_path):
 def test_a_process_that_still_has_helpers_exits_quietly():
     script = (
         "import os; from ltr_assets.pipeline import processes as p;"
-        "p.START_SECONDS, p._spare_cores, os.kept_to_the_end = 1e-9, lambda: 1, p._helpers_of;"
+        "p.SECONDS_WORTH_HELPERS, p._helper_count, os.kept_to_the_end = -1, lambda: 2, p._pool_of;"
         "print(sum(p.map_on_cores(os, abs, range(4))))"
     )
     finished = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert (finished.stdout, finished.stderr) == ("6\n", "")
 
 
-def test_features_are_the_same_with_a_helper(tmp_path, monkeypatch):
-    monkeypatch.setattr("ltr_assets.pipeline.retrieval.QUERIES_A_SHARD", 8)
-    monkeypatch.setattr(processes, "_spare_cores", lambda: 0)
+def test_features_are_the_same_with_a_helper(tmp_path, monkeypatch, two_helpers):
+    monkeypatch.setattr("ltr_assets.pipeline.candidate_sources.text.QUERIES_A_SHARD", 8)
+    monkeypatch.setattr(processes, "_helper_count", lambda: 0)
     alone = feature_table(build_of(write_small_shop(tmp_path / "alone")), "train")
+    monkeypatch.setattr(processes, "_helper_count", lambda: 2)
     shared = build_of(write_small_shop(tmp_path / "shared"))
-    start_helper(shared, monkeypatch)
     assert feature_table(shared, "train").equals(alone)

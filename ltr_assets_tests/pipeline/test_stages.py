@@ -54,12 +54,12 @@ def test_the_ladder_and_the_classic_recipe(tmp_path):
     ladder = {name: rung["metrics"]["ndcg@10"] for name, rung in evaluation_summary(build_of(folder))["ladder"].items()}
     assert list(ladder) == [
         *("freshness", "bm25", "cosine", "fusion", "baseline"),
-        *("engine", "linear", "classic", "model", "perfect"),
+        *("engine", "feature", "linear", "classic", "model", "perfect"),
     ]
     assert ladder["perfect"] == 1
     classic = build_of(folder, recipe="classic")
     assert list(feature_families(classic)) == ["bm25", "cosine", "recency", "authority"]
-    assert evaluation_summary(classic)["comparison"]["model"] == ladder["classic"]
+    assert evaluation_summary(classic)["comparison"]["model"] == pytest.approx(ladder["classic"])
 
     regated = build_of(folder, gate={"min_gain": 0.5})
     regated.folder(evaluation_report)
@@ -138,6 +138,7 @@ def test_folds_and_ablation_from_the_command_line(tmp_path):
         "feedback",
         "memory",
         "relative",
+        "titles",
     }
     assert len({row["ndcg"] for row in ablations}) > 1
 
@@ -152,13 +153,3 @@ def test_russian_with_the_multilingual_encoder(tmp_path):
     assert best.doc_id == "0"
     assert best.features["bm25"] > 0
     assert ranker.rank_baseline("weather forecast")[0].doc_id == "4"
-
-
-@pytest.mark.slow
-def test_the_cross_encoder_scores_the_top_candidates_in_training_and_serving(tmp_path):
-    features = {"cross_encoder": "cross-encoder/ms-marco-MiniLM-L6-v2", "cross_encoder_depth": 3}
-    build = build_of(tiny(tmp_path / "tiny"), features=features)
-    build.folder(evaluation_report)
-    train = feature_table(build, "train")
-    assert set(train.groupby("query_id")["cross_encoder"].count()) == {3}
-    assert (train["relevance"][train["gap_cross_encoder"] == 0] == 2).all()

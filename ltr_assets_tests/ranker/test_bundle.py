@@ -54,7 +54,7 @@ def test_bundles_share_their_encoder_and_index_and_hold_no_pickle():
     second = trained(first.source, model={"rounds": 3})
     assert second.ranker.bundle.id != first.ranker.bundle.id
     names = first.ranker.bundle.about["files"]
-    shared = [name for name in names if name.startswith(("encoder/", "index/", "vectors/"))]
+    shared = [name for name in names if name.startswith(("encoder/", "catalogue/"))]
     assert "encoder/model.onnx" in shared
     assert all((first.folder / name).samefile(second.folder / name) for name in shared)
     assert {name.rpartition(".")[2] for name in names} <= {"json", "npy", "parquet", "onnx", "txt", "py"}

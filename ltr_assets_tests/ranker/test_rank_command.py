@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 from ltr_assets.cli import ltr as commands
 from ltr_assets.errors import InputError
-from ltr_assets_tests.bundles import scores_of, table_model, text_model, vector_model
+from ltr_assets_tests.bundles import scores_of, table_model, text_model, trained, vector_model
 from ltr_assets_tests.support import imported_by, ltr
 
 
@@ -66,6 +66,28 @@ def test_a_file_of_new_documents(tmp_path):
     answer = json.loads(rank(text_model(), "tent", "--candidates", tmp_path / "new.csv", "--json").stdout)
     assert answer["results"] == text_model().ranker.rank_query("tent", documents)
     assert scores_of(answer["results"]).keys() == {"007", "7"}
+
+
+@pytest.mark.parametrize("name", ["some.jsonl", "some.csv"])
+def test_a_row_with_an_id_alone_keeps_its_stored_document(tmp_path, name):
+    documents = [{"doc_id": "d0001"}, {"doc_id": "new", "title": "Ferry"}, {"doc_id": "d0002", "in_stock": "no"}]
+    lines = "\n".join(map(json.dumps, documents))
+    (tmp_path / name).write_text(lines if name.endswith("l") else pd.DataFrame(documents).to_csv(index=False))
+    answer = json.loads(rank(text_model(), "tent", "--candidates", tmp_path / name, "--json").stdout)
+    assert answer["results"] == text_model().ranker.rank_query("tent", documents)
+
+
+@pytest.mark.parametrize("settings", [{"decimal": ","}, {}])
+def test_a_cell_is_ranked_as_it_was_trained(tmp_path, settings):
+    prices, days = ["2.900", "3,5", "on request", *["1.100,5"] * 9], ["9999-12-31", "13.02.2024", "01.02.2024"] * 4
+    lines = [f"q{q};d{d};{int(d == q % 7)};{prices[d]};{days[d]}" for q in range(40) for d in range(12)]
+    (source := tmp_path / "shop").mkdir()
+    (source / "features.csv").write_text("\n".join(["query_id;doc_id;relevance;price;listed", *lines]))
+    model = trained(source, data=settings)
+    answer = json.loads(rank(model, "--candidates", source / "features.csv", "--explain", "--json").stdout)
+    read = {result["doc_id"]: result["features"] for result in answer["rankings"][0]["results"]}
+    assert [read[name]["price"] for name in ("d0", "d1", "d2")] == [2900, 3.5, None]
+    assert [read[name]["listed"] for name in ("d0", "d1", "d2")] == [None, 19766, 19754]
 
 
 def test_a_bad_file_is_named(tmp_path):

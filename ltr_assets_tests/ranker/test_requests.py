@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from datetime import date, datetime
 
 import numpy as np
 import pandas as pd
@@ -11,8 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ltr_assets.errors import InputError
-from ltr_assets.ranker.request import RequestReader
-from ltr_assets.ranker.values import as_date, as_number, as_text
+from ltr_assets.ranker.request_reader import RequestReader
+from ltr_assets.request import Request
+from ltr_assets.sources.cells import CellReader
 from ltr_assets_tests.bundles import table_model, text_model, vector_model
 
 
@@ -34,7 +34,7 @@ def test_no_date_and_no_authority_are_missing_not_zero():
 
 
 def test_a_document_later_than_any_in_training_is_the_newest():
-    dates = {"later": "2999-01-01", "old": "2020-02-01"}
+    dates = {"later": "2031-01-01", "old": "2020-02-01"}
     documents = [{"doc_id": name, "title": "tent", "date": day, "vector": [1] * 6} for name, day in dates.items()]
     for ranker, vector in ((text_model().ranker, None), (vector_model().ranker, [1] * 6)):
         results = ranker.explain("tent", documents, vector=vector)
@@ -60,12 +60,11 @@ def test_how_many_results():
         ({"candidates": "d0001"}, "must be a list"),
         ({"candidates": itertools.count()}, "limit of 10,000"),
         ({"candidates": ["d0001", {"doc_id": "d0001"}]}, "'d0001' is listed twice"),
-        ({"candidates": ["d0001", "gone"]}, "1 of the candidates .* 'gone'"),
         ({"candidates": [None]}, "None is not an id"),
-        ({"candidates": [{"doc_id": "new", "titel": "tent"}]}, "its columns: title, text"),
-        ({"candidates": [{"doc_id": "new", "authority": "high"}]}, "`authority` of 'new' is 'high'"),
-        ({"candidates": [{"doc_id": "new", "authority": math.inf}]}, "not a finite number"),
-        ({"candidates": [{"doc_id": "new", "date": "01/02/2024"}]}, "Write it as 2024-03-31"),
+        ({"candidates": [{"titel": "tent"}]}, "its columns: title, text"),
+        ({"candidates": [{"doc_id": "new", "title": "", "authority": "high"}]}, "`authority` of 'new' is 'high'"),
+        ({"candidates": [{"doc_id": "d0001", "authority": math.inf}]}, "not a finite number"),
+        ({"candidates": [{"doc_id": "d0001", "date": "01/02/2024"}]}, "Write it as 2024-03-31"),
         ({"candidates": [{"doc_id": "new", "text": "x" * 1_000_001}]}, "limit is 1,000,000"),
     ],
 )
@@ -74,27 +73,12 @@ def test_bad_requests_are_refused(arguments, message):
         text_model().ranker.rank_query(**{"query": "tent"} | arguments)
 
 
-@pytest.mark.parametrize(
-    "value",
-    [
-        *("2024-01-01", "2024-01-01T02:00:00+02:00", "2024", 2024, 2024.0, "20240101", 1704067200, "1704067200000"),
-        *(date(2024, 1, 1), pd.Timestamp("2024-01-01", tz="UTC"), np.datetime64("2024-01-01", "ns")),
-    ],
-)
-def test_spellings_of_a_date(value):
-    assert as_date(value, "") == datetime(2024, 1, 1)
-
-
-def test_spellings_of_numbers_and_text():
-    assert [as_number(value, "") for value in (" 1e3", "Yes", False, np.float32(2))] == [1000, 1, 0, 2]
-    assert all(math.isnan(as_number(value, "")) for value in (None, "", "null", pd.NA, pd.NaT))
-    assert [as_text(value, "") for value in (12.0, " a ", ["a", "b"], "null", [])] == ["12", "a", "a, b", "null", None]
-
-
 def test_keys_are_matched_as_headers_are():
-    reader = RequestReader(["title", "text", "authority", "description"], {"documents.authority": "Up votes"})
+    reader = RequestReader(
+        ["title", "text", "authority", "description"], {"documents.authority": "Up votes"}, CellReader()
+    )
     given = {"id": "row 3", "SKU": "007", "up_votes": 5, "pagerank": 1, "description": "a column of its own"}
-    [(doc_id, content)] = reader.read("", [given], None, None).candidates.items()
+    [(doc_id, (content, _))] = reader.read(Request("", [given])).candidates.items()
     assert (doc_id, content["authority"], "text" in content) == ("007", 5, False)
 
 
@@ -123,8 +107,10 @@ def test_any_document_is_ranked_or_refused(model, query, changes):
 
 
 def test_a_nested_field_is_read_under_the_name_that_training_gave_it():
-    request = RequestReader(["size.width"], {}).read("tent", [{"doc_id": "a", "size": {"width": 2}}], None, None)
-    assert request.candidates["a"]["size.width"] == 2
+    request = RequestReader(["size.width"], {}, CellReader()).read(
+        Request("tent", [{"doc_id": "a", "size": {"width": 2}}])
+    )
+    assert request.candidates["a"].content["size.width"] == 2
 
 
 def test_a_feature_table_may_spell_its_headers_as_a_file_may():

@@ -9,7 +9,7 @@ from ltr_assets.config import Settings
 from ltr_assets.files import read_json
 from ltr_assets.pipeline.evaluation import evaluation_report
 from ltr_assets.pipeline.stage import Build
-from ltr_assets.report.pairing import Pairing
+from ltr_assets.report.ranking_pair import RankingPair
 from ltr_assets.schema import Corpus
 from ltr_assets_tests.support import LENIENT, build_of, synthetic_tables, write_dataset
 
@@ -31,7 +31,7 @@ class Report:
 def report_of(folder, **settings):
     build = build_of(folder, **settings)
     made = build.folder(evaluation_report)
-    return Report(build, made, read_json(made / "report.json"), build.facts(evaluation_report))
+    return Report(build, made, read_json(made / "report.json"), build.result(evaluation_report).shown())
 
 
 def awkward_tables():
@@ -73,7 +73,7 @@ def feature_rows(queries=40, seed=0):
     return rows.assign(relevance=np.digitize(0.3 * rows["bm25"] + 0.7 * rows["quality"], [0.55, 0.75]))
 
 
-def pairing_of(baseline, model, grades, **query_columns):
+def ranking_pair_of(baseline, model, grades, **query_columns):
     """From each query's documents in ranked order, and its grades by document."""
 
     def run(orders):
@@ -84,4 +84,4 @@ def pairing_of(baseline, model, grades, **query_columns):
     judgments = pd.DataFrame(rows, columns=["query_id", "doc_id", "relevance"])
     queries = pd.DataFrame({"query_id": list(grades), "query": list(grades), **query_columns})
     corpus = Corpus(judgments[["doc_id"]].drop_duplicates(), queries, judgments)
-    return Pairing({"baseline": run(baseline), "model": run(model)}, judgments, corpus, Settings())
+    return RankingPair({"baseline": run(baseline), "model": run(model)}, judgments, corpus, Settings())

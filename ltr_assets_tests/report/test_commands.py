@@ -1,13 +1,20 @@
 import json
+import re
 import shutil
 import webbrowser
 
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from ltr_assets import run
+from ltr_assets import Ranker, run
+from ltr_assets import ndcg as mean_ndcg
 from ltr_assets.cli import ltr
 from ltr_assets.errors import InputError
+from ltr_assets.report.run_page import refresh_pages
+from ltr_assets.store.datasets import find_dataset
+from ltr_assets.store.versions import roll_back
+from ltr_assets_tests.operations import mlflow_runs
 from ltr_assets_tests.report.conftest import feature_rows
 from ltr_assets_tests.report.test_page import visit
 from ltr_assets_tests.support import LENIENT, write_dataset
@@ -15,14 +22,17 @@ from ltr_assets_tests.support import LENIENT, write_dataset
 
 @pytest.fixture(scope="module")
 def two_runs(tmp_path_factory):
-    """The second has a better feature, one validation query regraded, and another moved to training."""
-    root, rows = tmp_path_factory.mktemp("runs"), feature_rows()
+    """The second has a better feature. One validation query is regraded, one is new, and two swap with training."""
+    root, rows = tmp_path_factory.mktemp("runs"), feature_rows(80)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("LTR_HOME", str(root))
         first = run(write_dataset(root / "shop", features=rows.drop(columns="quality")), LENIENT)
-        rows.loc[rows["query_id"].eq("q020").idxmax(), "relevance"] = 3
-        rows.loc[rows["query_id"] == "q021", "split"] = "train"
-        return root, first, run(write_dataset(root / "shop", features=rows), LENIENT)
+        rows.loc[rows["query_id"].eq("q040").idxmax(), "relevance"] = 3
+        rows.loc[rows["query_id"] == "q041", "split"] = "train"
+        rows.loc[rows["query_id"] == "q000", "split"] = "validation"
+        rows = pd.concat([rows, feature_rows(4, seed=1)[:15].assign(query_id="new", split="validation")])
+        own = {"seed": 3, "features": {"trusted": ["quality"]}}
+        return root, first, run(write_dataset(root / "shop", features=rows), LENIENT | own), rows
 
 
 @pytest.fixture
@@ -39,7 +49,7 @@ def output(*arguments):
 
 
 def test_report_opens_the_latest_or_a_named_run(two_runs, opened, home):
-    root, first, second = two_runs
+    root, first, second, _ = two_runs
     latest = second["paths"]["report"].replace(str(root), str(home))
     assert output("report").strip() == latest
     assert output("report", "shop", "--no-open").strip() == latest
@@ -49,17 +59,54 @@ def test_report_opens_the_latest_or_a_named_run(two_runs, opened, home):
         assert content["summary"]["comparison"]["model"] == first["model_ndcg"]
 
 
-def test_compare_uses_validation_queries_whose_judgments_are_the_same(two_runs, opened):
+def test_compare_scores_both_models_on_the_newer_judgments(two_runs, opened):
     content = json.loads(output("compare", two_runs[1]["mlflow_run_id"][:10], "latest", "--json"))
     assert content["split"] == "validation"
-    assert sorted(content["queries"]["query_id"]) == [f"q{n:03}" for n in range(22, 30)]
-    assert content["left_out"] == {"in_one_run_only": 1, "changed": 1}
+    assert sorted(content["queries"]["query_id"]) == ["new", "q040", *(f"q{n:03}" for n in range(42, 60))]
+    assert content["left_out"] == {"in_the_older_run_only": 1, "learned_by_the_older": 1, "not_ranked_by_the_older": 0}
     assert content["comparison"]["gain_interval"][0] > 0
     assert opened == []
 
+    rows, ndcg = two_runs[3], dict(zip(content["queries"]["query_id"], content["queries"]["baseline"], strict=True))
+    older = Ranker.load(two_runs[1]["paths"]["model"])
+    for query_id in ("new", "q040"):
+        one = rows[rows["query_id"] == query_id]
+        assert ndcg[query_id] == pytest.approx(mean_ndcg(one.assign(score=older.score_rows(one)), one), abs=1e-4)
+    turned = json.loads(output("compare", "latest", "previous", "--json"))["comparison"]
+    assert (turned["model"], turned["queries"]) == (pytest.approx(content["comparison"]["baseline"]), 20)
+
+
+def test_compare_takes_versions_and_mlflows_names_and_shows_what_differs(two_runs, opened):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LTR_HOME", str(two_runs[0]))
+        names = [one.info.run_name for one in mlflow_runs("shop")]
+    assert names[0].startswith("replaced v1: ") and names[1].startswith("promoted v2: seed=3 ")
+    for references in (["1", "2"], ["shop", "v1", "v2"], names):
+        content = json.loads(output("compare", *references, "--json"))
+        assert [one["run_id"] for one in content["runs"].values()] == [one["run_id"] for one in two_runs[1:3]]
+    assert set(content["settings"]) == {"seed", "features.trusted"}
+    assert re.search(r"seed +0 +3", output("compare", "1", "2"))
+    with pytest.raises(InputError, match="There is no version 7"):
+        output("compare", "1", "7")
+
+
+def test_the_report_names_its_run_and_follows_the_live_pointer(two_runs, opened, page):
+    def heading(*arguments):
+        visit(page, f"file://{output('report', '--no-open', *arguments).strip()}")
+        return page.inner_text(".eyebrow .badge"), page.inner_text(".eyebrow > :last-child")
+
+    assert heading() == ("Passed", "Version 2 is live")
+    assert all(said in page.inner_text("#run") for said in ("promoted v2: ", "seed = 3", two_runs[2]["run_id"][:8]))
+    links = " ".join(link.get_attribute("href") for link in page.locator("#run a").all())
+    assert f"/runs/{two_runs[2]['run_id']}" in links and f"/runs/{two_runs[2]['mlflow_run_id']}?" in links
+    roll_back(find_dataset("shop"))
+    refresh_pages(find_dataset("shop"))
+    assert heading() == ("Held by a pin", "Version 2 passed the gate, but a rollback pinned version 1")
+    assert heading("--run", "1") == ("Passed", "Version 1 is live")
+
 
 def test_compare_on_test_gives_each_runs_own_figure(two_runs, opened):
-    _, first, second = two_runs
+    _, first, second, _ = two_runs
     result = json.loads(output("compare", "--split", "test", "--json"))["comparison"]
     assert (result["baseline"], result["model"]) == pytest.approx((first["model_ndcg"], second["model_ndcg"]))
     assert "Tune on validation" in output("compare", "--split", "test")
@@ -73,9 +120,9 @@ def test_the_comparison_page(opened, page):
 
 
 def test_an_unknown_id_lists_the_runs(two_runs, opened):
-    with pytest.raises(InputError, match="No run's id starts with 'xyz', or that run was pruned") as error:
-        output("compare", "xyz", "latest")
-    assert all(outcome["run_id"][:8] in str(error.value) for outcome in two_runs[1:])
+    with pytest.raises(InputError, match=r"No run is named 'xyz'.* or that run was pruned") as error:
+        output("compare", "shop", "xyz", "latest")
+    assert all(outcome["run_id"][:8] in str(error.value) for outcome in two_runs[1:3])
 
 
 def test_a_pruned_run_says_so(two_runs, opened, home):

@@ -1,5 +1,4 @@
 import base64
-import io
 import shutil
 from dataclasses import asdict
 
@@ -8,11 +7,12 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from matplotlib.image import imread
 
 from ltr_assets import compare, ranked_ndcg, read_dataset
 from ltr_assets.config.ranking import GateSettings
 from ltr_assets.evaluation.gate import SYNTHETIC_NOTE, judge
+from ltr_assets.pipeline.data import corpus_of
 from ltr_assets.pipeline.training import lambdamart_model
 from ltr_assets.ranker.ranker import BundleRanker
 from ltr_assets.report.charts import axis
@@ -20,7 +20,7 @@ from ltr_assets.report.diagnosis import diagnose
 from ltr_assets.report.examples import examples
 from ltr_assets.report.judging import judging
 from ltr_assets.report.slices import slices
-from ltr_assets_tests.report.conftest import pairing_of
+from ltr_assets_tests.report.conftest import ranking_pair_of
 
 
 def test_the_sections_agree_with_the_verdict(reports):
@@ -39,7 +39,7 @@ def test_the_sections_agree_with_the_verdict(reports):
 
 def test_an_opened_query_shows_the_order_and_reasons_that_ship(reports):
     report = reports["synthetic"]
-    example, candidates = report.content["examples"]["best"][0], report.build.corpus.candidates
+    example, candidates = report.content["examples"]["best"][0], corpus_of(report.build).candidates
     given_ids = candidates["doc_id"][candidates["query_id"] == example["query_id"]]
     served = BundleRanker(report.build.folder(lambdamart_model)).explain(example["query"], given_ids)
     assert [result["doc_id"] for result in example["top"]["model"]] == [result.doc_id for result in served[:10]]
@@ -54,14 +54,16 @@ def test_an_opened_query_shows_the_order_and_reasons_that_ship(reports):
 @given(st.lists(st.integers(0, 3), min_size=1, max_size=16), st.integers(0, 3))
 def test_the_first_swap_is_the_best_of_all(labels, unretrieved):
     docs = [f"d{n}" for n in range(len(labels))]
-    pairing = pairing_of({"q": docs}, {"q": docs}, {"q": dict(zip(docs, labels, strict=True)) | {"out": unretrieved}})
+    rankings = ranking_pair_of(
+        {"q": docs}, {"q": docs}, {"q": dict(zip(docs, labels, strict=True)) | {"out": unretrieved}}
+    )
 
     def change(i, j):
         swapped = list(labels)
         swapped[i], swapped[j] = labels[j], labels[i]
         return ranked_ndcg(swapped, unretrieved=[unretrieved]) - ranked_ndcg(labels, unretrieved=[unretrieved])
 
-    swaps = examples(pairing, ["q"], None)[0]["swaps"]
+    swaps = examples(rankings, ["q"], None)[0]["swaps"]
     best = max(change(i, j) for i in range(len(labels)) for j in range(i + 1))
     assert (swaps[0]["change"] if swaps else 0) == pytest.approx(best, abs=1e-4)
     for swap in swaps:
@@ -77,7 +79,7 @@ def test_slices_by_each_kind_of_column():
         "date": pd.to_datetime(["2024-01-01"] * 4 + ["2024-02-01"] * 4),
         "token": ids,
     }
-    found = slices(pairing_of(orders, orders, {query: {"a": 1} for query in ids}, **columns))
+    found = slices(ranking_pair_of(orders, orders, {query: {"a": 1} for query in ids}, **columns))
     assert {table["name"]: {row["label"]: row["queries"] for row in table["rows"]} for table in found["tables"]} == {
         "device": {"phone": 4, "laptop": 2, "(other)": 1, "(missing)": 1},
         "volume": {"1 to 2": 2, "3 to 4": 2, "5 to 6": 2, "7 to 8": 2},
@@ -92,7 +94,7 @@ def test_pairs_to_judge_come_evenly_from_the_top_of_both_rankers():
         dict.fromkeys(ids, ("b1", "judged", "b3", "both")),
         dict.fromkeys(ids, ("judged", "m2", "m3", "both")),
     )
-    found = judging(pairing_of(baseline, model, {query: {"judged": 0} for query in ids}))
+    found = judging(ranking_pair_of(baseline, model, {query: {"judged": 0} for query in ids}))
     assert found["unjudged"] == {"baseline": 3 / 4, "model": 3 / 4}
     assert pd.DataFrame(found["pairs"])["doc_id"].value_counts().to_dict() == {"b1": 100, "m2": 100}
 
@@ -100,7 +102,7 @@ def test_pairs_to_judge_come_evenly_from_the_top_of_both_rankers():
 def test_the_filled_in_csv_is_read_back_as_judgments(reports, tmp_path):
     report = reports["passed"]
     review = pd.read_csv(report.folder / "judgments_to_review.csv", dtype="str")
-    assert list(review) == ["query_id", "query", "doc_id", "title", "relevance"]
+    assert list(review) == ["query_id", "query", "doc_id", "title", "text", "grade_scale", "relevance"]
     assert review["relevance"].isna().all()
     assert review[["query_id", "doc_id", "title"]].stack().str.match("'[=-]").all()
 
@@ -149,7 +151,7 @@ def test_dagster_gets_the_headline_and_chart_and_none_of_the_users_text(reports)
     assert text.startswith("**Passed: ")
     assert "<" not in text
     assert base64.b64decode(image.rstrip(")")) == (reports["passed"].folder / "report.png").read_bytes()
-    assert Image.open(io.BytesIO(base64.b64decode(image.rstrip(")")))).format == "PNG"
+    assert imread(reports["passed"].folder / "report.png").shape[:2] == (490, 1100)
     assert reports["rejected"].facts["short_of"] == "headroom"
     assert SYNTHETIC_NOTE in reports["synthetic"].facts["headline_markdown"]
 

@@ -1,10 +1,12 @@
+import csv
+
 import numpy as np
 import pytest
 
 from ltr_assets.evaluation.gate import SYNTHETIC_NOTE
 from ltr_assets.report.content import paired_sections
 from ltr_assets.report.page import render
-from ltr_assets_tests.report.conftest import MARKUP, feature_rows, pairing_of, report_of
+from ltr_assets_tests.report.conftest import MARKUP, feature_rows, ranking_pair_of, report_of
 from ltr_assets_tests.support import write_dataset
 
 
@@ -35,7 +37,7 @@ def test_the_verdict_comes_first_and_users_text_stays_text(page, reports, status
     assert page.locator(".limits .short").count() == (status == "rejected")
     assert page.locator("#per-query rect").count() == summary["comparison"]["queries"]
     assert all(rung["label"] in page.inner_text("#ladder") for rung in summary["ladder"].values())
-    assert summary["champion"]["note"] in text
+    assert summary["live"]["note"] in text
     assert "tune on validation" in text
     assert SYNTHETIC_NOTE not in text
     assert all(typed in text for typed in (MARKUP, "<b>é</b>", "<i>device", "<b>phone</b>"))
@@ -62,6 +64,33 @@ def test_opening_finding_and_downloading(page, reports):
         page.click("#judging a")
     assert download.value.suggested_filename == "judgments_to_review.csv"
     assert download.value.path().read_bytes() == (report.folder / "judgments_to_review.csv").read_bytes()
+
+
+def test_the_table_pages_searches_whole_texts_and_opens_any_query(page, reports, tmp_path):
+    ids = [f"q{n:02}" for n in range(30)]
+    rankings = ranking_pair_of(*({q: list(order) for q in ids} for order in ("ab", "ba")), {q: {"b": 2} for q in ids})
+    rankings.queries["query"] = [f"{'long ' * 60}end{q}" for q in ids]
+    (tmp_path / "page.html").write_text(render(reports["passed"].content | paired_sections(rankings)))
+    page.goto((tmp_path / "page.html").as_uri())
+    page.click("#finder button:text('Next')", click_count=2)
+    assert page.inner_text("#finder output") == "25 to 30 of 30."
+    page.fill("#finder input", "endq17")
+    page.click("#finder td button")
+    assert page.locator("#finder .opened .title").all_inner_texts() == ["a", "b", "b", "a"]
+    assert page.locator("#finder .opened .grade").all_inner_texts() == ["?", "2", "2", "?"]
+
+
+def test_links_and_the_pairs_to_judge_work_in_a_sandboxed_frame_like_mlflows(page, reports):
+    folder = reports["passed"].folder
+    page.set_content('<iframe sandbox="allow-scripts" width="1200" height="600"></iframe>')
+    page.evaluate("html => document.querySelector('iframe').srcdoc = html", (folder / "report.html").read_text())
+    frame = page.frame_locator("iframe")
+    frame.locator("nav a[href='#judging']").click()
+    assert frame.locator("#judging").evaluate("one => one.getBoundingClientRect().top") < 600
+    pairs = (folder / "judgments_to_review.csv").read_text(encoding="utf-8-sig")
+    assert frame.locator("#judging textarea").input_value() == pairs
+    first = next(csv.DictReader(pairs.splitlines()))
+    assert (first["text"], first["grade_scale"][:20]) == (MARKUP, "0 (not relevant) to ")
 
 
 def test_synthetic_data_says_so_beside_the_gain(page, reports):
@@ -91,8 +120,8 @@ def test_ten_thousand_long_queries_stay_under_five_megabytes(reports):
     rng, ids = np.random.default_rng(0), [f"{n:036}" for n in range(10_000)]
     docs = [f"d{n}" for n in range(12)]
     baseline, model = ({query: rng.permutation(docs).tolist() for query in ids} for _ in range(2))
-    pairing = pairing_of(baseline, model, {query: {"d0": 2, "d1": 1} for query in ids})
-    pairing.queries["query"] = "<検索>&" * 100
-    content = reports["passed"].content | paired_sections(pairing)
+    rankings = ranking_pair_of(baseline, model, {query: {"d0": 2, "d1": 1} for query in ids})
+    rankings.queries["query"] = "<検索>&" * 100
+    content = reports["passed"].content | paired_sections(rankings)
     assert len(content["queries"]["query_id"]) == 10_000
     assert len(render(content).encode()) < 5_000_000

@@ -1,13 +1,12 @@
 import pytest
-from fastapi.testclient import TestClient
 
-from ltr_assets.serving.app import create_app
-from ltr_assets.serving.live_model import LiveModel
 from ltr_assets_tests.bundles import text_model
+from ltr_assets_tests.servers import client_of
 
 
 @pytest.fixture(scope="module")
-def client():
-    app = create_app(LiveModel(lambda: text_model().folder))
-    with TestClient(app, "http://127.0.0.1") as opened:
-        yield opened
+def client(tmp_path_factory):
+    """For tests that change nothing."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LTR_HOME", str(tmp_path_factory.mktemp("home")))
+        return client_of(text_model())

@@ -37,11 +37,12 @@ def libraries_imported_by(module, seen):
 
 
 def test_the_requirements_name_every_library_that_ranking_imports():
-    exporting = {"ltr_assets.index.encoder_export", "ltr_assets.index.encoder_cache"}
+    exporting = {"ltr_assets.index.encoder.export", "ltr_assets.index.encoder.cache"}
     imported = libraries_imported_by("ltr_assets.ranker.ranker", exporting)
     assert {"lightgbm", "faiss"} <= imported
-    not_for_ranking_with_onnx = {"bm25s", "rank_bm25", "sentence_transformers", "transformers"}
-    packages = {"Stemmer": "PyStemmer", "faiss": "faiss-cpu"}
+    not_for_ranking_with_onnx = {"bm25s", "croniter", "py3langid", "rank_bm25", "sentence_transformers", "transformers"}
+    not_for_ranking_with_onnx.add("spellchecker")
+    packages = {"Stemmer": "PyStemmer", "dateutil": "python-dateutil", "faiss": "faiss-cpu"}
     assert {packages.get(name, name) for name in imported - not_for_ranking_with_onnx} <= set(RANKING_PACKAGES)
     assert set(RANKING_PACKAGES) <= set(re.findall(r"^[\w-]+", REQUIREMENTS.read_text(), re.MULTILINE))
 

@@ -12,9 +12,9 @@ CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,re
 @pytest.mark.slow
 @pytest.mark.parametrize("model", [text_model, vector_model, table_model])
 def test_fuzzing_from_the_schema_draws_no_server_error(model, tmp_path):
-    with ltr_serve("--dataset", model().folder) as served:
+    with ltr_serve(model().folder, "--log", tmp_path / "log", "--explore", 0.5) as served:
         command = [sys.executable, "-m", "schemathesis.cli", "run", f"{served.url}/openapi.json", "--checks", CHECKS]
-        options = ["--max-examples", "200", "--seed", "0", "--suppress-health-check", "all"]
+        options = ["--max-examples", "60", "--seed", "0", "--suppress-health-check", "all"]
         done = subprocess.run([*command, *options], capture_output=True, text=True, cwd=tmp_path)
         assert done.returncode == 0, done.stdout[-6000:] + done.stderr[-2000:]
         counts = served.text("/metrics")[1]

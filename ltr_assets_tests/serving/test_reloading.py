@@ -7,6 +7,7 @@ import pytest
 from ltr_assets.serving import live_model
 from ltr_assets.serving.live_model import LiveModel
 from ltr_assets.store.datasets import Dataset
+from ltr_assets.store.locating import Location
 from ltr_assets_tests.bundles import table_model, text_model, trained, vector_model
 from ltr_assets_tests.servers import Connection, ltr_serve, point_at, wait_until
 from ltr_assets_tests.support import ltr
@@ -25,7 +26,7 @@ def test_a_real_server_follows_the_pointer_and_survives_a_cut_model(tmp_path):
         assert "ltr_model_stale 1.0" in served.text("/metrics")[1]
         for model in (second, first):
             point_at(dataset, model.folder)
-            healthy = {"status": "ok", "model_version": model.ranker.bundle.id, "stale": False}
+            healthy = {"status": "ok", "version": 1, "model_version": model.ranker.bundle.id, "stale": False}
             wait_until(lambda: served.json("/health") == healthy)  # noqa: B023
         assert served.process.output().count("lambdamart_model.txt differs") == 1
         assert "Traceback" not in served.process.output()
@@ -34,13 +35,13 @@ def test_a_real_server_follows_the_pointer_and_survives_a_cut_model(tmp_path):
 def test_a_bundle_that_arrives_late_is_tried_again(tmp_path, monkeypatch):
     monkeypatch.setattr(live_model, "RETRY_SECONDS", 0)
     folders = [vector_model().folder]
-    live = LiveModel(lambda: folders[-1])
+    live = LiveModel(lambda: Location(folders[-1]))
     folders.append(shutil.copytree(table_model().folder, tmp_path / "half", ignore=shutil.ignore_patterns("*.txt")))
     live.refresh()
-    assert ("is missing" in live.problem, live.ranker.bundle.id) == (True, vector_model().ranker.bundle.id)
+    assert ("is missing" in live.problem, live.served.ranker.bundle.id) == (True, vector_model().ranker.bundle.id)
     shutil.copy(table_model().folder / "lambdamart_model.txt", folders[-1])
     live.refresh()
-    assert (live.problem, live.ranker.bundle.id) == (None, table_model().ranker.bundle.id)
+    assert (live.problem, live.served.ranker.bundle.id) == (None, table_model().ranker.bundle.id)
 
 
 def test_nothing_to_serve():

@@ -1,19 +1,24 @@
 import json
+from types import SimpleNamespace
+from urllib.parse import quote
 
+import pandas as pd
 import pytest
 from fastapi.testclient import TestClient
 from prometheus_client.parser import text_string_to_metric_families
 
+from ltr_assets.pipeline.baseline_only import UnlearnedBuild
+from ltr_assets.pipeline.training import lambdamart_model
+from ltr_assets.ranker.bundle import UNLEARNED_NOTE
 from ltr_assets.serving.app import create_app
-from ltr_assets.serving.live_model import LiveModel
 from ltr_assets.serving.messages import MAX_BODY_BYTES, CompareAnswer
+from ltr_assets.serving.searcher import Searcher
+from ltr_assets.store.datasets import open_dataset
 from ltr_assets_tests.bundles import scores_of, table_model, text_model, vector_model
+from ltr_assets_tests.servers import app_of, client_of, live_of, on_a_thread
+from ltr_assets_tests.support import write_dataset
 
 JSON = {"Content-Type": "application/json"}
-
-
-def client_of(model):
-    return TestClient(create_app(LiveModel(lambda: model.folder)), "http://127.0.0.1")
 
 
 def ranked(client, **request):
@@ -25,8 +30,76 @@ def ranked(client, **request):
 def test_the_answer(client):
     ranker = text_model().ranker
     answer = client.post("/rank", json={"query": "tent"}).json()
+    assert answer.pop("search_id") != client.post("/rank", json={"query": "tent"}).json()["search_id"]
     assert answer == {"results": ranker.rank_query("tent"), "model_version": ranker.bundle.id}
-    assert client.get("/health").json() == {"status": "ok", "model_version": ranker.bundle.id, "stale": False}
+    healthy = {"status": "ok", "version": None, "model_version": ranker.bundle.id, "stale": False}
+    assert client.get("/health").json() == healthy
+
+
+def test_filter_offset_fields_context_and_unknown_ids(client):
+    request = {"query": "tent", "filter": {"shelf": "garden"}, "offset": 2, "k": 3, "fields": ["shelf"]}
+    results = ranked(client, **request, context={"device": "phone"})
+    assert results == text_model().ranker.rank_query(**request)
+    assert [result["fields"] for result in results] == [{"shelf": "garden"}] * 3
+    answer = client.post("/rank", json={"query": "tent", "candidates": ["gone", "d0001"]}).json()
+    assert ([result["doc_id"] for result in answer["results"]], answer["unknown"]) == (["d0001", "gone"], ["gone"])
+
+
+def test_documents_are_put_and_deleted():
+    search = {"query": "zeppelin", "fields": ["title", "authority"], "filter": {"title": "Zeppelin"}}
+    with on_a_thread(app_of(text_model())) as served:
+        for doc_id in ("new", "https://shop.example/a//b?c=1%2F#é", "d0001\n"):
+            for change in ({"title": "Zeppelin", "authority": 1}, {"authority": 2}):
+                assert served.json("/documents", {"documents": [{"doc_id": doc_id, **change}]}, "PUT") == {"stored": 1}
+            [found] = served.json("/rank", search)["results"]
+            assert (found["doc_id"], found["fields"]) == (doc_id, {"title": "Zeppelin", "authority": 2})
+            path = f"/documents/{quote(doc_id, safe='')}"
+            assert [served.json(path, method="DELETE")["deleted"] for _ in range(2)] == [1, 0]
+            assert served.json("/rank", {"query": "", "candidates": [doc_id, "d0001"]})["unknown"] == [doc_id]
+
+
+@pytest.mark.parametrize("documents", [["d0001"], [{"title": "no id"}], [{"doc_id": "a"}], [None], {"doc_id": "a"}])
+def test_a_document_that_cannot_be_stored(client, documents):
+    assert client.put("/documents", json={"documents": documents}).status_code == 422
+
+
+def test_reasons_add_up_and_titles_are_those_passed_in(client):
+    candidates = ["d0002", "gone", {"ID": "d0001", "Title": "Renamed"}, {"title": "No id"}, {"id": 7, "body": "Seven"}]
+    answer = client.post("/compare", json={"query": "tent", "candidates": candidates}).json()
+    stored = text_model().ranker.documents(["d0002"])["d0002"]["title"]
+    for side in ("baseline", "model"):
+        assert {result["title"] for result in answer[side]} == {stored, "", "Renamed", "No id", "Seven"}
+        for result in answer[side]:
+            assert sum(reason["contribution"] for reason in result["reasons"]) == pytest.approx(result["score"])
+            assert len({reason["signal"] for reason in result["reasons"]}) == len(result["reasons"])
+
+
+def test_an_unlearned_model_of_titles_alone_says_what_it_is(tmp_path):
+    documents = pd.DataFrame({"doc_id": ["a", "b"], "title": ["Sofa", "Lamp"], "vector": ["[1, 0]", "[0, 1]"]})
+    dataset = open_dataset(write_dataset(tmp_path / "shop", documents=documents))
+    folder = UnlearnedBuild(dataset, dataset.settings({"baseline_only": True})).folder(lambdamart_model)
+    client, request = client_of(SimpleNamespace(folder=folder)), {"query": "lamp", "vector": [0, 1]}
+    ranked, compared = (client.post(path, json=request).json() for path in ("/rank", "/compare"))
+    assert ranked["unlearned"] == compared["unlearned"] == UNLEARNED_NOTE
+    first = compared["model"][0]
+    assert (first["title"], sum(r["contribution"] for r in first["reasons"])) == ("Lamp", pytest.approx(first["score"]))
+
+
+def test_whether_a_query_matches(client):
+    expected = {"tent": "words", "campsite shelter": "meaning"} | dict.fromkeys(["", "?!", "xqzvw jjkk"], "nothing")
+    assert {query: client.post("/compare", json={"query": query}).json()["match"] for query in expected} == expected
+
+
+@pytest.mark.parametrize("model", [text_model, vector_model, table_model])
+def test_the_examples_in_the_api_docs_work(model):
+    client = client_of(model())
+    schemas = client.get("/openapi.json").json()["components"]["schemas"]
+    for path, name in (("/rank", "RankRequest"), ("/compare", "CompareRequest")):
+        assert client.post(path, json=schemas[name]["examples"][0]).status_code == 200
+    if model is not table_model:
+        assert client.put("/documents", json=schemas["DocumentsRequest"]["examples"][0]).status_code == 200
+    if model is not vector_model:
+        assert client.post("/v1/rerank", json=schemas["RerankRequest"]["examples"][0]).status_code == 200
 
 
 def test_the_evaluated_scores(client):
@@ -61,7 +134,9 @@ def test_feature_rows():
     ]
     client = client_of(model)
     assert ranked(client, query="", candidates=rows) == model.ranker.rank_query("", rows)
-    assert len(client.post("/compare", json={"query": "", "candidates": rows}).json()["baseline"]) == 10
+    compared = client.post("/compare", json={"query": "", "candidates": rows}).json()
+    assert len(compared["baseline"]) == 10
+    assert "price (€)" in [reason["signal"] for reason in compared["model"][0]["reasons"]]
     missing = client.post("/rank", json={"query": "", "candidates": [{"doc_id": "a", "bm25": 1}]})
     assert (missing.status_code, "price (€)" in missing.json()["detail"]) == (422, True)
 
@@ -92,7 +167,8 @@ def _request(**fields):
         (_request(candidates=[1.5]), 422, "candidates[0] must be"),
         (_request(date="soon"), 422, "'soon', which is not a date"),
         (_request(vector=[1e999] * 384), 422, "finite numbers"),
-        (_request(candidates=["gone"]), 422, "such as 'gone'"),
+        (_request(filter=[1]), 422, "filter"),
+        (_request(context={"a": {"b": 1}}), 422, "context"),
         (_request(candidates=["d0001", {"title": {"en": "tent"}}]), 422, "candidates[1] must be"),
         (_request(candidates=list(range(10_001))), 422, "at most 10000"),
         (_request(candidates=[{"title": "tent"}] * 1001), 422, "limit is 1,000"),
@@ -115,7 +191,7 @@ def test_a_form_is_told_to_be_json(client):
 
 @pytest.mark.parametrize(("among_workers", "closed"), [(False, 0), (True, 2)])
 def test_one_of_several_workers_closes_some_connections(among_workers, closed):
-    app = create_app(LiveModel(lambda: table_model().folder), among_workers=among_workers)
+    app = create_app(Searcher(live_of(table_model())), among_workers=among_workers)
     client = TestClient(app, "http://127.0.0.1")
     responses = [client.post("/rank", json={"query": "", "candidates": []}) for _ in range(40)]
     assert sum(response.headers.get("connection") == "close" for response in responses) == closed

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from ltr_assets.config import Settings
+from ltr_assets.errors import InputError
 from ltr_assets.sources.corpus import read_corpus
 from ltr_assets.sources.inputs import input_files
 from ltr_assets_tests.sources.conftest import SHOP, messages
@@ -87,7 +88,7 @@ def test_symbols_tell_the_queries_of_a_click_log_apart(files):
 
 def test_a_folder_of_parquet_parts_is_one_table_with_its_partition_column(files):
     folder = files.write(SHOP | {"documents.csv": None})
-    documents = pd.read_csv(io.StringIO(SHOP["documents.csv"])).assign(room=["hall", "den", "hall"], tags=[[1]] * 3)
+    documents = pd.read_csv(io.StringIO(SHOP["documents.csv"])).assign(room=["hall", "den", "hall"], tags=[[1, 2]] * 3)
     documents.to_parquet(folder / "documents.parquet", partition_cols=["room"])
     (folder / "documents.parquet" / "_SUCCESS").touch()
     corpus = read_corpus(folder, Settings())
@@ -96,7 +97,7 @@ def test_a_folder_of_parquet_parts_is_one_table_with_its_partition_column(files)
     assert sum(path.suffix == ".parquet" and path.is_file() for path in input_files(folder, Settings())) == 2
 
 
-def test_vectors_out_of_step_with_their_table_are_pointed_out(files):
+def test_vectors_out_of_step_with_their_table_are_refused(files):
     vectors, file = np.random.default_rng(0).normal(size=(200, 8)), io.BytesIO()
     np.save(file, vectors)
     pairs = pd.DataFrame({"query_id": range(200), "doc_id": range(200), "query": "a", "title": "b", "relevance": 1})
@@ -110,8 +111,9 @@ def test_vectors_out_of_step_with_their_table_are_pointed_out(files):
         arrays = dict.fromkeys(["document_vectors.npy", "query_vectors.npy"], file.getvalue())
         return messages(files.read({name: table.to_csv(index=False) for name, table in tables.items()} | arrays))
 
-    assert "inflates the gain" not in warnings(pairs)
-    assert "inflates the gain" in warnings(pairs[::-1])
+    assert "vector" not in warnings(pairs)
+    with pytest.raises(InputError, match="do not belong"):
+        warnings(pairs[::-1])
 
 
 def test_position_is_the_engines_order_in_a_feature_table(files):

@@ -39,14 +39,33 @@ def grades(corpus, query_id):
 
 
 def test_bias_is_estimated_and_corrected(files):
-    log = simulated()
+    log = simulated().drop(columns="time")
     corpus = read(files, log)
     assert log.groupby("doc_id")["clicked"].mean().idxmax() == "d0"
     assert corpus.notes["clicks"]["bias"] == "estimated"
     assert corpus.notes["clicks"]["examination"] == pytest.approx(1 / np.arange(1, 6), rel=0.15)
     assert gains(grades(corpus, "query 0")) / 7 == pytest.approx(APPEAL, abs=0.08)
-    logged = corpus.candidates[corpus.candidates["query_id"] == "query 0@test"]
+    logged = corpus.candidates[corpus.candidates["query_id"] == "query 0"]
     assert logged.sort_values("engine_score", ascending=False)["doc_id"].tolist() == ["d0", "d1", "d2", "d3", "d4"]
+
+
+@pytest.mark.parametrize("one_id_a_search", [False, True])
+def test_searches_are_drawn_so_that_their_clicks_are_corrected(files, one_id_a_search):
+    log, others = simulated(), DOCUMENTS
+    if one_id_a_search:
+        log = log.rename(columns={"search_id": "query_id"})
+        others = DOCUMENTS | {"queries.csv": log[["query_id", "query"]].drop_duplicates().to_csv(index=False)}
+        log = log.drop(columns="query")
+    corpus = read(files, log, others, max_searches=4000)
+    assert corpus.notes["clicks"]["bias"] == "estimated" and len(corpus.clicks) > 0.99 * len(log)
+    assert 3500 < corpus.queries["split"].eq("train").sum() <= 4000
+    assert (corpus.queries["history_until"] <= corpus.queries["date"]).all()
+    judgments = corpus.judgments.merge(corpus.queries[["query_id", "split"]]).assign(
+        gain=lambda t: gains(t["relevance"])
+    )
+    judgments["gain"] /= judgments.groupby("query_id")["gain"].transform("sum")
+    for _, part in judgments.groupby("split"):
+        assert part.groupby("doc_id")["gain"].mean().to_numpy() == pytest.approx(APPEAL / APPEAL.sum(), abs=0.06)
 
 
 def test_12_clicks_at_rank_5_beat_30_at_rank_1(files):
@@ -55,7 +74,7 @@ def test_12_clicks_at_rank_5_beat_30_at_rank_1(files):
         [(query, *view) for query in "abc" for view in views], columns=["query", "docid", "pos", "click"]
     )
     corpus = read(files, log, examination=[1, 0.5, 0.33, 0.25, 0.2])
-    assert gains(grades(corpus, "a")) / 7 == pytest.approx([0.3, 0.6], abs=0.01)
+    assert gains(grades(corpus, "a")) / 7 == pytest.approx([30 / (100 + 2), 12 / (20 + 2)], abs=0.01)
     assert sorted(corpus.queries["split"]) == ["test", "train", "validation"]
 
 
@@ -63,22 +82,23 @@ def test_test_period_clicks_reach_no_other_label(files):
     log = simulated(3000)
     late = log["search_id"] >= 2550
     before, after = read(files, log), read(files, log.assign(clicked=log["clicked"].mask(late, 1 - log["clicked"])))
-    tested = before.judgments["query_id"].str.endswith("@test")
-    assert before.queries.groupby("split").size().tolist() == [6, 6, 6]
     assert before.notes["clicks"]["examination"] == after.notes["clicks"]["examination"]
-    pd.testing.assert_frame_equal(before.judgments[~tested], after.judgments[~tested])
-    pd.testing.assert_frame_equal(before.candidates, after.candidates)
-    assert not before.judgments[tested].equals(after.judgments[tested])
+
+    def labels(corpus, *splits):
+        return corpus.judgments.merge(corpus.queries[corpus.queries["split"].isin(splits)])
+
+    pd.testing.assert_frame_equal(labels(before, "train", "validation"), labels(after, "train", "validation"))
+    assert not labels(before, "test").equals(labels(after, "test"))
 
 
 def test_a_log_in_one_fixed_order_says_that_it_cannot_tell(files):
-    corpus = read(files, simulated(3000, shuffled=0))
+    corpus = read(files, simulated(3000, shuffled=0).drop(columns="time"))
     assert "cannot tell position bias from relevance" in messages(corpus)
     assert corpus.notes["clicks"]["examination"] == [1] and grades(corpus, "query 0").idxmax() == "d0"
 
 
 def test_positions_from_0_and_conversions(files):
-    log = simulated(1500)
+    log = simulated(1500).drop(columns="time")
     pd.testing.assert_frame_equal(
         read(files, log.assign(position=log["position"] - 1)).judgments, read(files, log).judgments
     )
@@ -89,8 +109,8 @@ def test_positions_from_0_and_conversions(files):
 
 def test_clicks_label_a_feature_table_and_unseen_rows_are_left_out(files):
     table = "query,doc_id,f\n" + "".join(f"Query {query},d{doc},{doc}\n" for query in range(6) for doc in range(7))
-    corpus = read(files, simulated(1500), {"features.csv": table})
-    assert len(corpus.features) == len(corpus.judgments) == 6 * 5 * 3
+    corpus = read(files, simulated(1500).drop(columns="time"), {"features.csv": table})
+    assert len(corpus.features) == len(corpus.judgments) == 6 * 5
     assert (corpus.features["doc_id"] == "d" + corpus.features["f"].astype(int).astype(str)).all()
     assert list(corpus.features) == ["query_id", "doc_id", "engine_score", "f"]
 

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from ltr_assets import training
 from ltr_assets.cli import ltr
 from ltr_assets.config import Settings, load_settings
+from ltr_assets.python_api import run as training
 from ltr_assets.sources.corpus import read_corpus
 from ltr_assets.sources.writers import write_qrels, write_run
 from ltr_assets_tests.sources.conftest import SHOP
@@ -96,14 +96,16 @@ def test_a_click_log_runs_and_its_dump_reads_back(files, tmp_path):
     folder = files.write({"features.csv": table, "clicks.csv": simulated(800, queries=8).to_csv(index=False)})
     assert "No data set has run" in str(run("dump", tmp_path / "early").exception)
     outcome = training.run(folder)
-    assert json.loads(run("validate", folder.name, "--json").stdout)["test_queries"] == outcome["test_queries"] == 8
-
     original = read_corpus(folder, Settings())
+    searches = original.queries["split"].value_counts().to_dict()
+    validated = json.loads(run("validate", folder.name, "--json").stdout)
+    assert validated["test_queries"] == outcome["test_queries"] == searches["test"] > 8
+
     for form in ("csv", "letor"):
         assert run("dump", tmp_path / form, "--format", form).exit_code == 0
         dumped = read_corpus(tmp_path / form, Settings())
-        assert list(dumped.features)[2:] == ["f", "g"]
-        assert dumped.queries["split"].value_counts().tolist() == [8, 8, 8]
+        assert list(dumped.features)[2:4] == ["f", "g"] and "history_clicks_query_ever" in dumped.features
+        assert dumped.queries["split"].value_counts().to_dict() == searches
         assert sorted(dumped.judgments["relevance"]) == sorted(original.judgments["relevance"])
     trec = [tmp_path / "csv/trec" / name for name in ("qrels.txt", "baseline.run", "model.run")]
     scored = [result["ndcg@10"] for result in json.loads(run("evaluate", *trec, "--json").stdout)["runs"]]

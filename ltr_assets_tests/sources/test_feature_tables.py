@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
-from ltr_assets.sources.writers import write_csv, write_letor
+from ltr_assets.sources.writers import write_letor
 from ltr_assets_tests.sources.conftest import messages, rows
 
 TABLE = """query_id,doc_id,relevance,bm25_score,cosine_sim,body,brand,rank
@@ -88,6 +88,10 @@ def test_letor_agrees_with_scikit_learn(files, matrix):
     matrix[0] = 1
     dump_svmlight_file(matrix, [1, 0, 2, 0], file := io.BytesIO(), query_id=[1, 1, 2, 2], zero_based=False)
     assert (files.read({"all.svm": file.getvalue()}).features.iloc[:, 2:].to_numpy() == matrix).all()
+
+
+def write_csv(table, features, path):
+    table.to_csv(path, index=False)
 
 
 @pytest.mark.parametrize(("write", "name"), [(write_csv, "train.csv"), (write_letor, "train.txt")])

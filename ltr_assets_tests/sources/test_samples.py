@@ -37,11 +37,14 @@ def test_kinds(real_data, name, column, kind):
     assert column_kind(read_corpus(real_data / name, Settings()).documents[column]) == kind
 
 
+def documents_of(ids):
+    return pd.DataFrame({"doc_id": sorted(set(ids)), "title": "thing"}).to_csv(index=False)
+
+
 def beside_documents(files, path, role, ids):
-    documents = pd.DataFrame({"doc_id": sorted(set(ids)), "title": "thing"}).to_csv(index=False)
     with pytest.raises(InputError, match=r"no text of the documents.*documents\.csv"):
         read_corpus(path, Settings())
-    return files.read({"documents.csv": documents}, data={role: str(path)})
+    return files.read({"documents.csv": documents_of(ids)}, data={role: str(path)})
 
 
 def test_quepids_basic_export(real_data, files):
@@ -72,7 +75,10 @@ def test_ubi(real_data, files):
         for action in ("impression", "click")
     }
     returned = [hit for record in records for hit in record.get("query_response_hit_ids", [])]
-    corpus = beside_documents(files, path, "clicks", returned + [doc for pairs in results.values() for _, doc in pairs])
+    ids = {*returned, *(doc for pairs in results.values() for _, doc in pairs)}
+    corpus = files.read({"documents.csv": documents_of(ids)}, data={"clicks": str(path)})
+    alone = read_corpus(path, Settings())  # a log needs no documents: its history ranks the ids
+    assert alone.notes["clicks"]["clicks"] == corpus.notes["clicks"]["clicks"] and "title" not in alone.documents
     searches = {search for search, _ in results["impression"]} | {
         r["query_id"] for r in records if r.get("query_response_hit_ids")
     }

@@ -47,10 +47,10 @@ def test_undated_queries_train():
 
 def test_the_users_column_wins_and_its_gaps_are_filled():
     dates = pd.to_datetime(range(5), unit="D")
-    given = split(["a", "b", "c", "A!", "d"], split=["Test", "dev", "train", None, None], date=dates)
+    given = split(["a", "b", "c", "A!", "d"], split=["test", "validation", "train", None, None], date=dates)
     assert given == (["test", "validation", "train", "test", "train"], "given")
     splits, _ = split(100, split=["train"] * 80 + ["test"] * 20)
     assert splits[80:] == ["test"] * 20 and set(splits[:80]) == {"train", "validation"}
-    splits, _ = split(100, split=["dev"] * 80 + ["test"] * 20)
+    splits, _ = split(100, split=["validation"] * 80 + ["test"] * 20)
     assert splits[80:] == ["test"] * 20 and set(splits[:80]) == {"train", "validation"}
     assert split(100, split=["test"] * 100) == split(100)

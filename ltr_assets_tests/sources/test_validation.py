@@ -72,7 +72,7 @@ def test_grades_in_words(files):
 
 
 def test_a_column_that_is_lost_or_only_mostly_numbers_is_reported(files):
-    corpus = files.shop({"documents.csv": "doc_id,title,size,spare\nd1,a,10,\nd2,b,12,\nd3,c,XL,\n"})
+    corpus = files.shop({"documents.csv": "doc_id,title,size,spare\nd1,a,10,\nd2,b,12,\nd3,c,XL,\nd4,d,8,\nd5,e,S,\n"})
     assert "line 4: size is not all numbers or dates: 'XL'" in messages(corpus)
     assert "spare has no usable value" in messages(corpus)
 

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from ltr_assets.errors import BundleError, InputError, LtrError
 from ltr_assets.files import read_json, write_json
 from ltr_assets.ranker.bundle import Bundle
+from ltr_assets.store.best_version import best_version
 from ltr_assets.store.datasets import Dataset
 from ltr_assets.store.live import POINTER, live_bundle, read_models
 from ltr_assets.store.pruning import clear_partials, prune
@@ -20,7 +21,7 @@ from ltr_assets.store.versions import admit, is_kept, promote, roll_back
 SHOP = Dataset("shop", Path("shop"))
 
 
-def finish_run(number, status="promoted", dataset=SHOP):
+def finish_run(number, status="promoted", dataset=SHOP, **figures):
     folders = {stage: f"{stage}/{number:016x}" for stage in ("feature_tables", "lambdamart_model")}
     folders["lexical_index"] = f"lexical_index/{0:016x}"
     for folder in folders.values():
@@ -29,7 +30,7 @@ def finish_run(number, status="promoted", dataset=SHOP):
     place = dataset.state / folders["lambdamart_model"]
     (place / "model.txt").write_text(str(number))
     bundle = Bundle.seal(place, {}, {})
-    record = RunRecord(f"run{number}", None, f"{number:04}", f"input{number}", status, "Fine.", {}, folders)
+    record = RunRecord(f"run{number}", None, f"{number:04}", f"input{number}", status, "Fine.", figures, folders)
     record = admit(dataset, record, bundle.id) if status == "promoted" else record
     save_run(dataset, record)
     return record
@@ -90,7 +91,7 @@ def test_a_damaged_unknown_or_pruned_version_does_not_go_live():
 def test_a_pointer_that_is_newer_or_damaged_is_refused():
     finish_runs(1)
     path = SHOP.state / POINTER
-    write_json(path, read_json(path) | {"format": 2})
+    write_json(path, read_json(path) | {"format": 99})
     with pytest.raises(LtrError, match="Upgrade"):
         read_models(SHOP)
     path.write_text('{"live": 1')
@@ -142,3 +143,24 @@ def test_whatever_happens_the_live_model_is_whole_and_a_pin_holds(events, keep):
                 assert moved == (event == "promoted" and not before.pinned)
                 assert not moved or is_kept(SHOP, before.live_version)
             Bundle.open(live_bundle(SHOP))
+
+
+def test_a_held_version_waits_for_promote():
+    finish_run(1)
+    held = finish_run(2, held="new_vectors")
+    assert (held.status, read_models(SHOP).live) == ("held", 1) and "waits for `ltr promote`" in held.message
+    assert promote(SHOP).number == 2
+    repeated = standing_result(SHOP, "input2")
+    assert (repeated.status, repeated.message, "held" in repeated.figures) == ("unchanged", "Fine.", False)
+
+
+def test_the_best_version_outlasts_pruning_and_a_rollback_forgets_it():
+    finish_run(1, better_version=None)
+    finish_run(2, better_version=None)
+    for number in range(3, 9):
+        finish_run(number, better_version=2)
+    prune(SHOP, 1)
+    models = read_models(SHOP)
+    assert [version.number for version in models.versions if is_kept(SHOP, version)] == [2, 7, 8]
+    models.live, models.earlier = 1, []
+    assert best_version(models).number == 1

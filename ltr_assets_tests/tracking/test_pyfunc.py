@@ -40,8 +40,9 @@ def test_requests_alone_and_in_a_table(loaded):
     (first, retrieved), (second, given) = model.expected(2)
     table = pd.DataFrame([{"query": first["query"], "k": 999}, {"query": second["query"], "candidates": list(given)}])
     assert [scores_of(answer["results"]) for answer in predict(table)] == [retrieved, given]
-    with pytest.raises(MlflowException, match="such as 'gone'"):
-        predict({"query": "tent", "candidates": ["gone"]})
+    assert predict({"query": "tent", "candidates": ["gone"]})["unknown"] == ["gone"]
+    with pytest.raises(MlflowException, match="listed twice"):
+        predict({"query": "tent", "candidates": ["gone", "gone"]})
     with pytest.raises(MlflowException, match="`query`"):
         predict({"text": ["tent"]})
 

@@ -1,6 +1,7 @@
 """One history of runs, looked at from MLflow, Dagster, the webhook and the command line."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,11 @@ import pytest
 
 from ltr_assets import LtrError, run
 from ltr_assets.defs.instance import open_instance
+from ltr_assets.files import read_json, write_json
+from ltr_assets.store.datasets import Dataset, find_dataset
+from ltr_assets.store.runs import read_runs
+from ltr_assets.tracking.connection import Connection
+from ltr_assets.tracking.sync import catch_up
 from ltr_assets_tests.operations import champion, feature_rows, listening, live_scores, mlflow_client, mlflow_runs
 from ltr_assets_tests.support import ltr, write_dataset
 
@@ -65,7 +71,7 @@ def test_each_dagster_run_has_one_mlflow_run_with_its_status_and_a_link():
     assert [one.status.value for one in dagster_runs] == ["SUCCESS", "FAILURE", "FAILURE"]
     assert [(one.info.status, one.data.tags["outcome"]) for one in top_runs()] == [
         ("FINISHED", "promoted"),
-        ("FAILED", "rejected"),
+        ("FINISHED", "rejected"),
         ("FAILED", "failed"),
     ]
     for ours, theirs in zip(dagster_runs, top_runs(), strict=True):
@@ -81,10 +87,12 @@ def test_a_run_holds_its_settings_metrics_curve_report_and_model(history):
     assert tracked.data.params["data_fingerprint"] != top_runs()[1].data.params["data_fingerprint"]
     metrics = tracked.data.metrics
     assert metrics["model_ndcg_at_10"] == outcome["model_ndcg"] and metrics["gain"] == outcome["gain"]
-    assert metrics["ladder.baseline.ndcg_at_10"] == pytest.approx(outcome["baseline_ndcg"])
+    assert metrics["ladder/baseline.ndcg_at_10"] == pytest.approx(outcome["baseline_ndcg"])
     curves = json.loads(Path(outcome["paths"]["model"], "training_curve.json").read_text())["curves"]
     for name, curve in curves.items():
-        assert [point.value for point in mlflow_client().get_metric_history(tracked.info.run_id, name)] == curve
+        assert [
+            point.value for point in mlflow_client().get_metric_history(tracked.info.run_id, f"curves/{name}")
+        ] == curve
     listed = {one.path for one in mlflow_client().list_artifacts(tracked.info.run_id, "report")}
     assert curves and "report/report.html" in listed
 
@@ -134,9 +142,39 @@ def test_drift_warns_against_the_live_models_data(history):
 def test_unusable_input_fails_its_check_and_is_quoted_as_code():
     failed = top_runs()[2].data.tags
     checks = checks_of(failed["dagster_run_id"])
-    assert checks["values_valid"].severity.value == "ERROR" and not any(check.passed for check in checks.values())
+    failing = {name: check.severity.value for name, check in checks.items() if not check.passed}
+    assert failing == {"values_valid": "ERROR", "queries_usable": "WARN"} and checks["files_readable"].passed
     quoting = [line for line in failed["mlflow.note.content"].splitlines() if "<b>" in line]
     assert quoting and all(line.startswith("    ") for line in quoting)
+
+
+def test_a_run_record_has_a_format_and_a_newer_one_is_refused(history, tmp_path, monkeypatch):
+    saved = read_json(find_dataset("shop").state / "runs" / f"{history.promoted['run_id']}.json")
+    assert saved["format"] == 1
+    monkeypatch.setenv("LTR_HOME", str(tmp_path))
+    dataset = Dataset("shop", tmp_path)
+    write_json(dataset.state / "runs" / "newer.json", saved | {"format": 2})
+    with pytest.raises(LtrError, match=r"has format 2.*Upgrade"):
+        read_runs(dataset)
+
+
+def test_the_next_command_moves_the_alias_back(history):
+    mlflow_client().delete_registered_model_alias("shop", "champion")
+    catch_up(find_dataset("shop"))
+    assert champion("shop").run_id == history.promoted["mlflow_run_id"]
+
+
+def test_a_damaged_database_fails_at_once_and_leaves_the_callers_settings_alone(tmp_path, monkeypatch):
+    monkeypatch.setenv("LTR_HOME", str(tmp_path))
+    (tmp_path / "mlruns").mkdir()
+    (tmp_path / "mlruns" / "mlflow.db").write_text("This is not a database. " * 100)
+    before = dict(os.environ)
+    with (
+        pytest.raises(LtrError, match=r"not a database.*move mlruns/ away"),
+        Connection(Dataset("a", tmp_path)).experiment(),
+    ):
+        pass
+    assert {name for name in os.environ.keys() - before.keys() if name.startswith("MLFLOW")} == set()
 
 
 def test_models_lists_the_versions(history):

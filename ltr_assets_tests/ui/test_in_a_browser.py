@@ -60,7 +60,7 @@ def test_materialize_shows_the_check_and_leads_to_mlflow_and_back(ui, page):
     shows(page.get_by_text(SCRIPT_TITLE))
 
     page.goto(f"{ui.dagster}/assets/shop/promoted_model?view=checks")
-    shows(page.get_by_text("ndcg_gain"))
+    page.get_by_text("ndcg_gain").first.click()
     shows(page.get_by_text("Passed", exact=True))
     shows(page.get_by_text(re.compile(r"a gain of \+\d")))
 
@@ -94,7 +94,8 @@ def test_a_setting_from_the_launchpad_fails_the_check_in_both_uis(ui, page):
     assert finished_run(ui)["status"] == "FAILURE"
 
     page.goto(f"{ui.dagster}/assets/shop/promoted_model?view=checks")
+    page.get_by_text("ndcg_gain").first.click()
     shows(page.get_by_text("Failed", exact=True))
     shows(page.get_by_text("900%"))
     follow(page, page.locator(f'a[href^="{ui.mlflow}"][href*="/runs/"]'))
-    shows(page.get_by_text("Failed", exact=True))
+    shows(page.get_by_text("Rejected."))

@@ -1,74 +1,117 @@
-"use strict";
+import { byId } from "./dom.js";
+import { addCandidate, fillGrid, gridCandidates } from "./grid.js";
+import { resultItem } from "./results.js";
 
-const byId = (id) => document.getElementById(id);
+const HINTS = {
+  meaning: "No word of the query occurs in these documents. They are the nearest in meaning.",
+  nothing: "Nothing matched this query. The rankers still return the nearest documents, but those may be arbitrary.",
+};
 let latest = 0;
 
-// Children that are strings become text nodes, so nothing from a document is read as markup.
-function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  made.className = className;
-  made.append(...children);
-  return made;
+function say(text, className = "") {
+  byId("status").className = className;
+  byId("status").textContent = text;
 }
 
-const signed = (number) => (number < 0 ? "−" : "+") + Math.abs(number).toFixed(3);
-const tone = (number) => (number > 0 ? "up" : number < 0 ? "down" : "");
-
-function reasonRow(reason, largest) {
-  const bar = element("span", `bar ${tone(reason.contribution)}`);
-  bar.style.width = `${(100 * Math.abs(reason.contribution)) / (largest || 1)}%`;
-  const value = reason.value === null ? "missing" : String(Number(reason.value.toPrecision(4)));
-  const cells = [reason.feature, value, signed(reason.contribution), bar];
-  return element("tr", "", ...cells.map((cell) => element("td", "", cell)));
+// Resolves to the server's answer, or throws an error whose message is a sentence for the reader.
+async function ask(path, body) {
+  const token = byId("token").value.trim();
+  const wrongToken = new Error("That is not this server's token. Check it, and enter it again.");
+  if (/[^!-~]/.test(token)) throw wrongToken;
+  const headers = { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) };
+  const response = await fetch(path, { headers, ...(body && { method: "POST", body: JSON.stringify(body) }) }).catch(() => {
+    throw new Error("The server does not answer. Check that ltr serve is still running.");
+  });
+  if (response.status === 401) {
+    byId("sign-in").hidden = false;
+    byId("token").select();
+    throw token ? wrongToken : new Error("This server needs a token. Enter the value of its LTR_SERVE_TOKEN.");
+  }
+  const answer = await response.json().catch(() => null);
+  if (response.ok && answer) return answer;
+  throw new Error(answer?.detail ?? `The server answered with status ${response.status}. Try again.`);
 }
 
-function resultItem(result, rank, other) {
-  const largest = Math.abs(result.reasons[0]?.contribution);
-  const elsewhere = result.other_rank ? `#${result.other_rank} in the ${other}` : `not found by the ${other}`;
-  const moved = other === "baseline" ? tone((result.other_rank ?? Infinity) - rank) : "";
-  const chief = result.reasons.slice(0, 2).map((reason) => `${reason.feature}\u00a0${signed(reason.contribution)}`);
-  const heads = ["Feature", "Value", "Part of score", ""].map((name) => element("th", "", name));
-  const summary = element(
-    "summary", "",
-    element("span", "title", result.title || result.doc_id),
-    element("span", "score", result.score.toFixed(3)),
-    element("small", "", `id ${result.doc_id} · `, element("span", moved, elsewhere), ` · ${chief.join(", ")}`),
-  );
-  const rows = result.reasons.map((reason) => reasonRow(reason, largest));
-  return element("li", "", element("details", "", summary, element("table", "", element("tr", "", ...heads), ...rows)));
+// Only the latest request may change the page, however the answers overtake each other.
+async function whileWaiting(message, request, show) {
+  const asked = ++latest;
+  say(message, "busy");
+  byId("results").ariaBusy = "true";
+  byId("anyway").hidden = true;
+  const outcome = await request().catch((error) => error);
+  if (asked !== latest) return;
+  byId("results").ariaBusy = "false";
+  byId("results").hidden = true;
+  if (outcome instanceof Error) say(outcome.message, "down");
+  else show(outcome);
 }
 
-function show(answer) {
+function showAbout(about) {
+  const parts = [about.dataset, about.version && `version ${about.version}`, `bundle ${about.model_version}`];
+  byId("version").textContent = parts.filter(Boolean).join(" · ");
+  const caveats = [about.unlearned, about.synthetic && "This model was trained on generated data."].filter(Boolean);
+  byId("caveat").textContent = caveats.join(" ");
+  byId("caveat").hidden = !caveats.length;
+}
+
+function showForm(model) {
+  const isTable = model.kind === "table";
+  showAbout(model);
+  if (isTable) fillGrid(model.example.candidates);
+  byId("rows").hidden = byId("add").hidden = !isTable;
+  byId("query").hidden = !model.example.query;
+  byId("sign-in").hidden = true;
+  byId("search").hidden = false;
+  if (model.example.vector) {
+    byId("further").open = true;
+    byId("more").value = JSON.stringify({ vector: model.example.vector });
+  }
+  say(model.example.vector ? "This model was trained on your own vectors. Replace the vector above with the query's." : "");
+  byId("query").focus();
+}
+
+function showResults(answer, offset) {
+  showAbout(answer);
   for (const [side, other] of [["baseline", "model"], ["model", "baseline"]]) {
-    byId(side).replaceChildren(...answer[side].map((result, place) => resultItem(result, place + 1, other)));
+    byId(side).replaceChildren(...answer[side].map((result, place) => resultItem(result, offset + place + 1, other)));
+    byId(side).style.counterReset = `rank ${offset}`;
   }
   byId("formula").textContent = answer.baseline_formula;
-  byId("version").textContent = `${answer.dataset}, ${answer.model_version}`;
-  const hint = answer.model.length ? "Open a result to see its reasons." : "Nothing was found.";
-  return answer.synthetic ? `${hint} This model was trained on generated data.` : hint;
+  if (!answer.model.length) return say("Nothing matched this search.");
+  byId("results").hidden = answer.match === "nothing";
+  byId("anyway").hidden = answer.match !== "nothing";
+  say(HINTS[answer.match] ?? "Open a result to see its reasons.");
+}
+
+function furtherFields() {
+  try {
+    const fields = JSON.parse(byId("more").value.trim() || "{}");
+    if (fields.constructor === Object) return fields;
+  } catch {
+    // Said below in words: the parser's own message helps nobody.
+  }
+  throw new Error('The further fields must be one JSON object, such as {"candidates": ["12", "15"]}. Check its quotes and commas.');
 }
 
 async function compare() {
-  const headers = { "Content-Type": "application/json" };
-  if (byId("token").value) headers.Authorization = `Bearer ${byId("token").value}`;
-  const body = JSON.stringify({ ...JSON.parse(byId("more").value.trim() || "{}"), query: byId("query").value });
-  const response = await fetch("compare", { method: "POST", headers, body });
-  if (response.status === 401) {
-    byId("token-field").hidden = false;
-    throw new Error("Enter this server's token.");
-  }
-  const answer = await response.json();
-  if (!response.ok) throw new Error(answer.detail);
-  return answer;
+  const rows = byId("rows").hidden ? {} : { candidates: gridCandidates() };
+  const request = { query: byId("query").value, ...rows, ...furtherFields() };
+  return [await ask("compare", request), request.offset ?? 0];
 }
 
-byId("search").addEventListener("submit", async (event) => {
-  event.preventDefault();
-  const asked = ++latest;
-  const outcome = await compare().catch((error) => error);
-  if (asked !== latest) return;
-  const failed = outcome instanceof Error;
-  byId("results").hidden = failed;
-  byId("status").className = failed ? "down" : "";
-  byId("status").textContent = failed ? outcome.message : show(outcome);
+function onSubmit(form, act) {
+  byId(form).addEventListener("submit", (event) => {
+    event.preventDefault();
+    act();
+  });
+}
+
+const loadModel = () => whileWaiting("Loading…", () => ask("model"), showForm);
+onSubmit("sign-in", loadModel);
+onSubmit("search", () => whileWaiting("Searching…", compare, (outcome) => showResults(...outcome)));
+byId("add").addEventListener("click", addCandidate);
+byId("anyway").addEventListener("click", () => {
+  byId("results").hidden = false;
+  byId("anyway").hidden = true;
 });
+loadModel();

@@ -2,27 +2,33 @@
 
 import csv
 import io
-from collections.abc import Iterator, Sequence
-from itertools import islice
+import re
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from ltr_assets.errors import InputError
 from ltr_assets.schema import MAX_FIELD_CHARS
-from ltr_assets.sources.columns import known_names, plain, refuse_wide
+from ltr_assets.sources.aliases import ALIASES, plain
+from ltr_assets.sources.columns import known_names, refuse_wide
 from ltr_assets.sources.reading import Reading
 
 HEADER_LINES = 30
 _DELIMITERS = ",;\t|"
+_CHARS_AT_ONCE = 2**25
 _ROWS_AT_ONCE = 250  # With more, the garbage collector takes most of the time.
 _HEADERLESS: dict[str, list[tuple[str, ...]]] = {
     "documents": [("doc_id", "text"), ("doc_id", "url", "title", "text")],
     "queries": [("query_id", "query")],
+    "judgments": [("query_id", "doc_id", "relevance")],
     "candidates": [("query_id", "doc_id", "rank"), ("query_id", "doc_id", "query", "text")],
 }
 
@@ -32,13 +38,29 @@ def read(text: str, path: Path, role: str, reading: Reading) -> pd.DataFrame:
     lines = first_lines(text)
     known, number, delimiter, header = _find_header(lines, known_names(role, reading))
     layout = next((names for names in _HEADERLESS.get(role, []) if len(names) == lines[0].count("\t") + 1), None)
-    if layout and not known:
-        return _table(text, list(layout), "\t", 1, path, reading, quoted=False)
+    if layout and not known and (role != "judgments" or lines[0].rstrip()[-1:].isdigit()):
+        return _table(text, 0, list(layout), "\t", path, reading, quoted=False)
+    if not known and re.match(r"\s*[<.]", text):
+        raise InputError(
+            f"{path} begins with {text.lstrip().splitlines()[0][:40]!r}, which is no format that the {role} can be "
+            "read from. Convert it to CSV with a header, JSON Lines or Parquet."
+        )
     refuse_wide(header, path)
     if delimiter == ";":
         reading.semicolons.add(path)
-    body = text[sum(len(line) + 1 for line in lines[: number + 1]) :]
-    return _table(body, header, delimiter, number + 2, path, reading, quoted='"' in body)
+    start = sum(len(line) + 1 for line in lines[: number + 1])
+    bare = _cells_of_bare_query(header) if role == "judgments" and text.endswith("\n") else None
+    return _table(text, start, header, delimiter, path, reading, quoted=True, bare=bare)
+
+
+def _cells_of_bare_query(header: list[str]) -> int | None:
+    """How many cells a row has that ends after its query. Quepid writes one for a query with no results."""
+    places = {plain(name): place for place, name in enumerate(header)}
+    query, document = (
+        next((places[alias] for alias in map(plain, ALIASES["judgments"][name]) if alias in places), None)
+        for name in ("query", "doc_id")
+    )
+    return document if query is not None and document == query + 1 else None
 
 
 def first_lines(text: str) -> list[str]:
@@ -50,7 +72,7 @@ def count_known(cells: Sequence[str], known: set[str]) -> int:
 
 
 def _find_header(lines: list[str], known: set[str]) -> tuple[int, int, str, list[str]]:
-    """The line and delimiter under which most cells are names that we know; a title may stand above it."""
+    """The line and delimiter that give the most known column names: that count, line number, delimiter and cells."""
     csv.field_size_limit(MAX_FIELD_CHARS + 1)
     options = []
     for number, line in enumerate(lines):
@@ -63,37 +85,59 @@ def _find_header(lines: list[str], known: set[str]) -> tuple[int, int, str, list
 
 
 def _table(
-    body: str, header: list[str], delimiter: str, first: int, path: Path, reading: Reading, *, quoted: bool
+    text: str,
+    start: int,
+    header: list[str],
+    delimiter: str,
+    path: Path,
+    reading: Reading,
+    *,
+    quoted: bool,
+    bare: int | None = None,
 ) -> pd.DataFrame:
-    names = [str(number) for number in range(len(header))]
-    table = None if quoted else _unquoted(body, names, delimiter)
-    if table is not None:
-        lines = np.arange(len(table)) + first
-    else:
-        rows = _rows(body, len(names), delimiter, first, path, quoted=quoted)
-        starts, parts = [], [pa.table({name: pa.array([], pa.large_string()) for name in names})]
+    """The rows of `text` from the character `start` on."""
+    names, first = [str(number) for number in range(len(header))], text.count("\n", 0, start) + 1
+    parts = [pa.table({name: pa.array([], pa.large_string()) for name in names})]
+    try:
+        parts += [_with_arrow(piece, names, delimiter, quoted=quoted) for piece in _pieces(text, start)]
+        lines = np.arange(sum(map(len, parts))) + first
+    except pa.ArrowInvalid:
+        source = chain.from_iterable(map(io.StringIO, _pieces(text, start)))
+        rows, starts = _rows(source, len(names), delimiter, first, path, quoted=quoted, bare=bare), array("q")
         try:
             while chunk := list(islice(rows, _ROWS_AT_ONCE)):
-                starts += [line for line, _ in chunk]
+                starts.extend(line for line, _ in chunk)
                 columns = zip(*(cells for _, cells in chunk), strict=True)
                 parts.append(pa.table([pa.array(column, pa.large_string()) for column in columns], names))
         except _LiteralQuotes:
-            return _table(body, header, delimiter, first, path, reading, quoted=False)
-        table, lines = pa.concat_tables(parts).combine_chunks(), np.array(starts)
-    return table.to_pandas().set_axis(header, axis=1).set_axis(reading.index(path, lines))
+            return _table(text, start, header, delimiter, path, reading, quoted=False, bare=bare)
+        parts, lines = [pa.concat_tables(parts).combine_chunks()], np.array(starts)
+    return pa.concat_tables(parts).to_pandas().set_axis(header, axis=1).set_axis(reading.index(path, lines))
 
 
-def _unquoted(body: str, names: list[str], delimiter: str) -> pa.Table | None:
-    """Arrow is many times quicker, but too lenient with quotes and names no line: None leaves it to `_rows`."""
-    try:
-        return pyarrow.csv.read_csv(
-            pa.BufferReader(body.encode()),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=2**23),
-            pyarrow.csv.ParseOptions(delimiter=delimiter, quote_char=False, ignore_empty_lines=False),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
-        )
-    except pa.ArrowInvalid:
-        return None
+def _pieces(text: str, start: int) -> Iterator[str]:
+    """Whole lines, a few megabytes at a time, so that a large file is never copied at once."""
+    while start < len(text):
+        end = text.find("\n", start + _CHARS_AT_ONCE) + 1 or len(text)
+        yield text[start:end]
+        start = end
+
+
+def _with_arrow(piece: str, names: list[str], delimiter: str, *, quoted: bool) -> pa.Table:
+    """Arrow is much quicker than `csv`, but cannot name the line of a fault, and accepts broken quoting.
+
+    So it gets only text that has one well-quoted row a line. Anything else is ArrowInvalid.
+    """
+    if quoted := quoted and '"' in piece:
+        field = rf'("([^"\n]|"")*"| *([^" \n{delimiter}][^\n{delimiter}]*)?)'
+        if not pc.match_substring_regex(piece, rf"^({field}[{delimiter}\n])*{field}$").as_py():
+            raise pa.ArrowInvalid
+    return pyarrow.csv.read_csv(
+        pa.BufferReader(piece.encode()),
+        pyarrow.csv.ReadOptions(column_names=names, block_size=2**23),
+        pyarrow.csv.ParseOptions(delimiter=delimiter, quote_char=quoted and '"', ignore_empty_lines=False),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+    )
 
 
 class _LiteralQuotes(Exception):
@@ -101,9 +145,8 @@ class _LiteralQuotes(Exception):
 
 
 def _rows(
-    body: str, width: int, delimiter: str, first: int, path: Path, *, quoted: bool
+    lines: Iterable[str], width: int, delimiter: str, first: int, path: Path, *, quoted: bool, bare: int | None
 ) -> Iterator[tuple[int, list[str]]]:
-    lines = io.TextIOWrapper(io.BytesIO(body.encode()), encoding="utf-8")
     quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     reader = csv.reader(lines, delimiter=delimiter, quoting=quoting, strict=True, skipinitialspace=True)
     line = first
@@ -111,6 +154,8 @@ def _rows(
         for cells in reader:
             if len(cells) == width or (len(cells) > width and not "".join(cells[width:]).strip()):
                 yield line, cells[:width]
+            elif len(cells) == bare:
+                yield line, cells + [""] * (width - len(cells))
             elif "".join(cells).strip():
                 raise InputError(
                     f"{path}, line {line}: {len(cells)} cells under a header of {width}: "

@@ -9,9 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ltr_assets.errors import InputError
+from ltr_assets.sources.columns import MAX_COLUMNS
 from ltr_assets.sources.formats.trec import content_lines
 from ltr_assets.sources.inputs import group_file
-from ltr_assets.sources.reading import MAX_COLUMNS, Reading
+from ltr_assets.sources.reading import Reading
 
 _ROW = re.compile(r"\s*[+-]?[\d.]+\s+(qid:\S|\d+:[+-]?[\d.n])")
 _KEYWORDS = re.compile(r"^# *qid: *([^:\s]+): *(.*?)(?:\*\d+)?$")
@@ -69,18 +70,18 @@ def _parse(lines: pa.Array, index: pd.Index, has_qid: bool, reading: Reading) ->
             raise InputError(f"{reading.where(index[named.argmin()])}: {line!r} has no qid. Write `grade qid:1 ...`.")
         head["query_id"] = pc.utf8_slice_codeunits(_second(words), len("qid:"))
 
-    skipped = 1 + has_qid
-    counts = pc.list_value_length(words).to_numpy()
-    is_feature = np.ones(counts.sum(), bool)
-    is_feature[(np.cumsum(counts) - counts)[:, None] + np.arange(skipped)] = False
-    cells, row = words.flatten().filter(is_feature), np.repeat(np.arange(len(lines)), counts - skipped)
-    if (parsed := _pairs(cells)) is None:
+    features = pc.list_slice(words, 1 + has_qid)
+    cells, row = features.flatten(), pc.list_parent_indices(features).to_numpy()
+    pairs = pc.split_pattern(cells, ":", max_splits=1)
+    try:
+        column = pc.list_element(pairs, 0).cast(pa.uint32()).to_numpy()
+        values = pc.list_element(pairs, 1).cast(pa.float32()).to_numpy()
+    except pa.ArrowInvalid:
         wrong = next((place for place, cell in enumerate(cells.to_pylist()) if not _FEATURE.fullmatch(cell)), 0)
         raise InputError(
             f"{reading.where(index[row[wrong]])}: {cells[wrong].as_py()[:40]!r} is not a feature. "
             "Write it as number:value, such as 3:0.25."
-        )
-    column, values = parsed
+        ) from None
     if column.max(initial=0) > MAX_COLUMNS:
         raise InputError(
             f"{reading.where(index[row[column.argmax()]])}: feature {column.max()} is past the limit of "
@@ -95,21 +96,12 @@ def _parse(lines: pa.Array, index: pd.Index, has_qid: bool, reading: Reading) ->
     return pa.table(head), block
 
 
-def _pairs(cells: pa.Array) -> tuple[np.ndarray, np.ndarray] | None:
-    pairs = pc.split_pattern(cells, ":", max_splits=1)
-    try:
-        column = pc.list_element(pairs, 0).cast(pa.uint32())
-        return column.to_numpy(), pc.list_element(pairs, 1).cast(pa.float32()).to_numpy()
-    except pa.ArrowInvalid:
-        return None
-
-
 def _second(lists: pa.Array) -> pa.Array:
     return pc.list_slice(lists, 1, 2, return_fixed_size_list=True).flatten()
 
 
 def _described(rows: pd.DataFrame, keywords: dict[str, str], *, has_features: bool) -> dict[str, pd.Series]:
-    """What comments say: LETOR's `docid = X`, or RankLib's document id and then the query's words."""
+    """The `doc_id` and `query` in the rows' comments: LETOR's `# docid = X`, or RankLib's `# 7555 rambo`."""
     comments = pa.array(rows["comment"])
     told = {"query": rows["query_id"].map(keywords).astype("str")} if keywords else {}
 
@@ -129,6 +121,7 @@ def _described(rows: pd.DataFrame, keywords: dict[str, str], *, has_features: bo
 def _groups(path: Path, rows: int, reading: Reading) -> pd.api.extensions.ExtensionArray:
     if not (file := group_file(path)):
         raise InputError(f"{path} has no qid in its rows. Add them, or list each query's size in {path.name}.query.")
+    reading.listing.add_file(file, "group sizes")
     lines, numbers = content_lines(reading.text(file))
     for size, number in zip(lines.to_pylist(), numbers, strict=True):
         if not re.fullmatch(r"[0-9]{1,9}", size):

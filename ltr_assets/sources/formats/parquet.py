@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from ltr_assets.errors import InputError
 from ltr_assets.sources.columns import refuse_wide
-from ltr_assets.sources.formats.typed_cells import is_text, to_frame
+from ltr_assets.sources.formats.typed_cells import to_frame
 from ltr_assets.sources.inputs import parts_of
 from ltr_assets.sources.reading import Reading
 
@@ -31,19 +31,20 @@ def read(path: Path, role: str, reading: Reading) -> pd.DataFrame:
 
 
 def _measured(parts: list[pq.FileMetaData], path: Path, reading: Reading) -> list[str]:
-    """Refuse what is too large by its metadata. Gives the columns of text, whose size shows only in their cells."""
+    """Refuse a file whose metadata shows it to be too large. Returns its text columns, to be measured once read."""
     for part in parts:
         refuse_wide(part.schema.names, path)
     stored = sum(part.row_group(group).total_byte_size for part in parts for group in range(part.num_row_groups))
     # Repeated values are stored as almost nothing, but take their room once read.
     reading.check_size(path, max(stored, sum(4 * part.num_rows * part.num_columns for part in parts)))
-    return [column.path for part in parts[:1] for column in part.schema if column.logical_type.type == "STRING"]
+    columns = (column for part in parts[:1] for column in part.schema if column.physical_type == "BYTE_ARRAY")
+    return [column.path for column in columns if column.logical_type.type in ("STRING", "NONE")]
 
 
 def _written_out(cells: pa.Array) -> int:
     """The bytes that the cells' texts take once each repeat has a copy of its own."""
     if isinstance(cells, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray):
         return _written_out(cells.flatten())
-    if not (isinstance(cells, pa.DictionaryArray) and is_text(cells.dictionary.type)):
+    if not isinstance(cells, pa.DictionaryArray) or pa.types.is_primitive(cells.dictionary.type):
         return 0
     return pc.sum(pc.binary_length(cells.dictionary).take(cells.indices)).as_py() or 0

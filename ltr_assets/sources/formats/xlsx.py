@@ -13,12 +13,14 @@ import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook
 
 from ltr_assets.errors import InputError
-from ltr_assets.sources.columns import known_names, plain, refuse_wide
+from ltr_assets.sources.aliases import plain
+from ltr_assets.sources.columns import known_names, refuse_wide
 from ltr_assets.sources.formats.delimited import HEADER_LINES, count_known
 from ltr_assets.sources.formats.typed_cells import from_values, to_frame
 from ltr_assets.sources.reading import Reading
 
-MAX_EMPTY_CELLS = 50_000_000
+MAX_EMPTY_CELLS = 1_000_000
+EMPTY_CELLS_A_FILLED = 20
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,9})"[^>]*(?<!/)>\s*<[^/]')
 
 
@@ -51,6 +53,8 @@ def read(path: Path, role: str, reading: Reading) -> pd.DataFrame:
                 f"{path}: the sheets {name!r} and {other!r} both hold {role}. "
                 "Put all rows on one sheet, or delete the sheet that is not needed."
             )
+    for other in dict.fromkeys(other for other, _ in headers if other != name):
+        reading.listing.skip_column(path, f"the sheet {other}", f"the table is on the sheet {name}")
     refuse_wide(rows[top], path)
     body = rows[top + 1 :]
     columns = [from_values([_value(row[number]) for row in body]) for number in range(len(rows[top]))]
@@ -67,10 +71,10 @@ def _refuse_distant_cells(archive: zipfile.ZipFile, path: Path) -> None:
             letters.add(cell[1])
         last = max(letters, key=lambda column: (len(column), column), default=b"")
         columns = sum(26**place * (letter - ord("A") + 1) for place, letter in enumerate(reversed(last)))
-        if rows * columns - filled > MAX_EMPTY_CELLS:
+        if rows * columns - filled > MAX_EMPTY_CELLS + EMPTY_CELLS_A_FILLED * filled:
             raise InputError(
-                f"{path} has a sheet that reaches row {rows:,} and column {last.decode()}, with more than "
-                f"{MAX_EMPTY_CELLS:,} empty cells on the way. Delete the stray cells, or save the table as CSV."
+                f"{path} has a sheet that reaches row {rows:,} and column {last.decode()}, with only "
+                f"{filled:,} filled cells on the way. Delete the stray cells, or save the table as CSV."
             )
 
 

@@ -1,0 +1,1 @@
+"""The documents by id, with their indexes and vectors."""

@@ -1,0 +1,1 @@
+"""What earlier queries say about documents, kept by `doc_id`."""

@@ -1,0 +1,1 @@
+"""The embedding model and the cross-encoder: their export to ONNX, and running them."""

@@ -1,0 +1,1 @@
+"""Dense search: nearest neighbours by cosine, and the cache of encoded texts."""

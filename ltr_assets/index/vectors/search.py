@@ -1,0 +1,69 @@
+"""Nearest neighbours by cosine: a plain scan, or for many vectors a faiss shortlist that is scored exactly."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from ltr_assets.config.ranking import RetrievalSettings
+from ltr_assets.index.arrays import Allowed, best, load_arrays, save_arrays
+from ltr_assets.index.vectors.clusters import ClusteredVectors
+
+_ROUNDING = 1e-4  # far more than two orders of summing a dot product can differ by
+
+
+class VectorIndex:
+    def __init__(self, folder: Path) -> None:
+        self.vectors = load_arrays(folder)["vectors"]
+        self._clusters = ClusteredVectors.load(folder)
+        self._scanned: dict[bytes, np.ndarray] = {}
+
+    @classmethod
+    def build(
+        cls, vectors: np.ndarray, folder: Path, settings: RetrievalSettings, most_probes: int | None = None
+    ) -> Self:
+        save_arrays(folder, vectors=vectors)
+        if len(vectors) > settings.approximate_above:
+            ClusteredVectors.build(vectors, folder, most_probes)
+        return cls(folder)
+
+    @property
+    def is_approximate(self) -> bool:
+        return self._clusters is not None
+
+    def take(self, rows: np.ndarray) -> np.ndarray:
+        return self.vectors[rows]
+
+    def scan_ahead(self, vectors: Sequence[np.ndarray]) -> None:
+        """Speed up the next searches for these vectors, without changing their results.
+
+        One matrix product reads the index once for all of them. Its scores only shortlist the rows.
+        """
+        if not self._clusters:
+            block = np.array(vectors, np.float32).reshape(-1, self.vectors.shape[1])
+            self._scanned = dict(zip(map(np.ndarray.tobytes, block), block @ self.vectors.T, strict=True))
+
+    def search(self, vector: np.ndarray, k: int, allowed: Allowed | None = None) -> np.ndarray:
+        """The nearest rows, best first; ties go to the earlier row."""
+        vector = vector.astype(np.float32, copy=False)
+        rows = self._clusters.shortlist(vector, k, allowed) if self._clusters else None
+        if rows is None:
+            rows = np.arange(len(self.vectors))
+            rows = rows[allowed(rows)] if allowed else rows
+        if (scanned := self._scanned.get(vector.tobytes())) is not None and len(rows) > k > 0:
+            scores = scanned[rows]
+            rows = rows[scores >= np.partition(scores, -k)[-k] - _ROUNDING * max(1, np.abs(scores).max())]
+        # Copying a row costs more than scoring it, so rows are picked out first only when they are few.
+        few = 4 * len(rows) < len(self.vectors)
+        return rows[best(cosines(self.vectors[rows], vector) if few else cosines(self.vectors, vector)[rows], k)]
+
+
+def cosines(vectors: np.ndarray, vector: np.ndarray) -> np.ndarray:
+    """Each row's dot product with `vector`. A matrix product's last digits would depend on other rows and threads."""
+    return np.vecdot(vectors, vector.astype(np.float32, copy=False))
+
+
+def background_cosine(vectors: np.ndarray) -> float:
+    """The mean cosine of two random rows. It differs widely between encoders, so similarities are rescaled by it."""
+    return min(float(np.square(vectors.mean(axis=0, dtype=np.float64)).sum()), 0.99)

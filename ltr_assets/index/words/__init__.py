@@ -1,0 +1,1 @@
+"""Lexical search: the analyzer, term statistics and BM25."""

@@ -1,0 +1,1 @@
+"""What `import ltr_assets` offers: `Ranker`, `run` and `read_dataset`."""

@@ -1,0 +1,19 @@
+"""Telling the files of `ltr serve --log` from others. Unlike those, they may grow while they are read."""
+
+import os
+import re
+from pathlib import Path
+
+FORMAT = 1
+LINE_START = b'{"log_format":'
+_NAME = re.compile(r"clicks-\d{8}-[0-9a-f]{6}\.jsonl(\.gz)?")
+
+
+def is_search_log(path: Path) -> bool:
+    """By the name that the server gave it, or for one that was renamed, by its first line."""
+    if _NAME.fullmatch(path.name):
+        return True
+    if path.suffix != ".jsonl" or not path.is_file() or not os.access(path, os.R_OK):
+        return False
+    with path.open("rb") as file:
+        return file.read(len(LINE_START)) == LINE_START
