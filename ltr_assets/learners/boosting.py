@@ -13,6 +13,7 @@ from ltr_assets.learners.quality import EarlyStopping
 from ltr_assets.learners.trees import TreeModel
 
 _GAIN_LEVELS = 255
+_LEAST_DEPTH, _DEPTH_A_RELEVANT_ROW = 40, 4
 
 
 def boost(
@@ -39,8 +40,11 @@ def boost(
     start_model = TreeModel.of(start, data.names) if start else None
 
     def dataset(rows: Rows, reference: lgb.Dataset | None = None) -> lgb.Dataset:
-        labels = np.searchsorted((levels[1:] + levels[:-1]) / 2, rows.gains)
         scores = start_model.predict(rows.matrix) if start_model else None
+        if scores is not None and reference is None:
+            kept = _contenders(rows, scores)
+            rows, scores = rows.of_rows(kept), scores[kept]
+        labels = np.searchsorted((levels[1:] + levels[:-1]) / 2, rows.gains)
         return lgb.Dataset(
             rows.matrix, labels, group=rows.groups, init_score=scores, feature_name=data.names, reference=reference
         )
@@ -62,6 +66,18 @@ def boost(
         return fit_linear(data, settings)
     model = TreeModel.of(start, data.names, booster.model_to_string(num_iteration=trees) if stopping.kept else None)
     return Trained(model, parameters, stopping.curve, stopping.kept, linear_trees=len(start))
+
+
+def _contenders(rows: Rows, scores: np.ndarray) -> np.ndarray:
+    """Marks the relevant rows, and those that `scores` put near the top. The others cost time and teach nothing.
+
+    The top reaches deeper where more is relevant, or the trees would learn that whatever starts low is relevant.
+    """
+    is_relevant, query = rows.gains > 0, np.arange(len(rows.groups)).repeat(rows.groups)
+    depths = _LEAST_DEPTH + _DEPTH_A_RELEVANT_ROW * np.bincount(query, is_relevant)
+    is_near = np.empty(len(query), bool)
+    is_near[np.lexsort((-scores, query))] = np.arange(len(query)) < (rows.starts + depths)[query]
+    return is_relevant | is_near
 
 
 def _gain_levels(data: TrainingData) -> np.ndarray:

@@ -33,11 +33,15 @@ class Rows:
         return self.groups.cumsum() - self.groups
 
     def of_queries(self, kept: np.ndarray) -> "Rows":
+        return self.of_rows(kept.repeat(self.groups))
+
+    def of_rows(self, kept: np.ndarray) -> "Rows":
+        """A query with no row left is gone."""
         if kept.all():
             return self
-        rows = kept.repeat(self.groups)
+        groups = np.add.reduceat(kept, self.starts, dtype=self.groups.dtype)
         # Taken along the transpose, a column-major matrix stays one, which is several times quicker.
-        return Rows(self.matrix.T.compress(rows, axis=-1).T, self.gains[rows], self.groups[kept])
+        return Rows(self.matrix.T.compress(kept, axis=-1).T, self.gains[kept], groups[groups > 0])
 
     def sample(self, most_rows: float, seed: int) -> "Rows":
         """Whole queries taken at random, to about `most_rows` rows."""
