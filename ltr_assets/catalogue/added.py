@@ -13,6 +13,7 @@ from scipy import sparse
 
 from ltr_assets.index.arrays import Allowed, best, gather, offsets_of
 from ltr_assets.index.vectors.search import VectorIndex, cosines
+from ltr_assets.index.words.postings import Postings
 from ltr_assets.index.words.terms import Passages, TermIndex
 
 _CENTRE_SAMPLE = 1000
@@ -28,7 +29,7 @@ class AddedTerms:
         self._numbering = stored
         self._added = stored.describe([], {})
         self._offsets = offsets_of(self._added.lengths)
-        self._postings: sparse.csc_array
+        self._postings: Postings
 
     def extended(self, texts: Sequence[Sequence[str]], ids: np.ndarray) -> Self:
         grown, unseen = copy(self), dict[str, int]()
@@ -65,24 +66,19 @@ class AddedTerms:
         return Passages(terms, _interleaved(in_added, self._added.weights[positions], stored.weights), lengths)
 
     def search(self, terms: np.ndarray, repeats: np.ndarray, k: int, allowed: Allowed | None = None) -> np.ndarray:
-        postings = self._postings
-        positions, lengths = gather(postings.indptr, np.minimum(terms, postings.shape[1] - 1))
-        impacts = postings.data[positions] * repeats.repeat(lengths)
-        added = np.bincount(postings.indices[positions], impacts, postings.shape[0])
-        scores = np.concatenate([self._stored.postings.scores(terms, repeats), added])
+        scores = np.concatenate([part.scores(terms, repeats) for part in (self._stored.postings, self._postings)])
         rows = np.flatnonzero(scores > 0)
         rows = rows[allowed(rows)] if allowed else rows
         return _best_rows(rows, scores[rows], k, self._first, self._ids)
 
-    def _added_postings(self) -> sparse.csc_array:
-        """Each added text's BM25 score for each term. The last column is empty, and stands for every unknown term."""
+    def _added_postings(self) -> Postings:
         added, shape = self._added, (len(self._added.lengths), len(self._numbering.vocabulary) + 1)
         matrix = sparse.csr_array((np.ones(len(added.terms), np.float32), added.terms, self._offsets), shape).tocsc()
         matrix.sum_duplicates()
         terms = np.arange(shape[1]).repeat(np.diff(matrix.indptr))[:, None]
         lengths = self._stored.text_lengths(added)[matrix.indices]
-        matrix.data[:] = self._stored.bm25(terms, np.ones(1), matrix.data[:, None], lengths)
-        return matrix
+        impacts = self._stored.bm25(terms, np.ones(1), matrix.data[:, None], lengths).astype(np.float32)
+        return Postings(matrix.indptr, matrix.indices, impacts, shape[0])
 
 
 class AddedVectors:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ltr_assets.catalogue.layout import Column, Field
-from ltr_assets.index.words.matching import Matches
+from ltr_assets.index.words.matching import Matches, TermQuery
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,8 @@ class Candidates:
     """More candidates, among which these get their features, and the rows that these have there."""
     corrected_query: Callable[[], str] = str
     """The query, with its typing errors corrected by the catalogue's words."""
+    terms: Callable[[str], TermQuery] = dict[str, TermQuery]().__getitem__
+    """The query's terms for one of `fields`."""
 
     def __len__(self) -> int:
         return len(self.ids)

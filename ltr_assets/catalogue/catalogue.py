@@ -145,4 +145,5 @@ class Search:
         own = np.ones(len(rows), bool) if own is None else own
         cosine = cosines(vectors, self._request.vector)
         parts = (ids, own, layout.columns, values, layout.fields, vectors, cosine, cache(matches), cache(records))
-        return Candidates(*parts, corrected_query=partial(layout.analyzer.corrected, self._request.query))
+        corrected = partial(layout.analyzer.corrected, self._request.query)
+        return Candidates(*parts, corrected_query=corrected, terms=self.terms)

@@ -8,7 +8,7 @@ import pandas as pd
 from ltr_assets.catalogue.layout import safe_names
 from ltr_assets.event import RankingEvent
 from ltr_assets.features.clicks import shrunk_shares
-from ltr_assets.features.family import Features
+from ltr_assets.features.family import Features, standardised_with_gaps
 from ltr_assets.schema import column_kind
 
 _FLAGGED_LEVELS = 8
@@ -53,8 +53,5 @@ def compared(event: RankingEvent, _: Features) -> Features:
     if event.candidates.fields:  # documents with text get this from the family `columns`
         return {}
     # Counts and prices have long tails, which would set the standard score of every other candidate.
-    values = np.arcsinh(event.candidates.values.astype(np.float64))
-    present = np.maximum((~np.isnan(values)).sum(axis=0), 1)
-    centred = values - np.nansum(values, axis=0) / present
-    scores = centred / np.maximum(np.sqrt(np.nansum(centred**2, axis=0) / present), 1e-6)
-    return {f"z_column_{column.name}": score for column, score in zip(event.candidates.columns, scores.T, strict=True)}
+    scores = standardised_with_gaps(np.arcsinh(event.candidates.values.T.astype(np.float64)))
+    return {f"z_column_{column.name}": score for column, score in zip(event.candidates.columns, scores, strict=True)}

@@ -25,6 +25,18 @@ def standardised(values: np.ndarray, reference: np.ndarray | slice = slice(None)
     return centred / np.maximum(np.sqrt(np.vecdot(known, known) / count), 1e-6)[..., None]
 
 
+def standardised_with_gaps(values: np.ndarray, reference: np.ndarray | slice = slice(None)) -> np.ndarray:
+    """As `standardised`, for a matrix. A missing value stays missing, and counts for nothing."""
+    is_present = ~np.isnan(values[:, reference])
+    counts = np.maximum(is_present.sum(axis=1, keepdims=True), 1)
+
+    def mean(of: np.ndarray) -> np.ndarray:
+        return np.where(is_present, of[:, reference], 0).sum(axis=1, keepdims=True) / counts
+
+    centred = values - mean(values)
+    return centred / np.maximum(np.sqrt(mean(centred**2)), 1e-6)
+
+
 def even_hybrid(candidates: Candidates, features: Features) -> np.ndarray:
     """BM25 and cosine in equal parts. The tuned weight is not used: validation labels chose it."""
     if "hybrid" in features:
@@ -46,4 +58,4 @@ def top_shares(scores: np.ndarray, depth: int = 10, *, sharpness: float = 1) -> 
 def centre_of(candidates: Candidates, shares: np.ndarray) -> np.ndarray:
     """The weighted sum of the candidates' vectors."""
     used = shares.nonzero()[0]
-    return np.einsum("i,ij->j", shares[used].astype(np.float32), candidates.vectors[used])
+    return np.einsum("i,ij->j", shares[used].astype(np.float32), candidates.vectors.take(used, axis=0))

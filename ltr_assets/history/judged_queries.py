@@ -84,7 +84,7 @@ class History:
 
     def judgments(self, doc_ids: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For every judgment of these documents: the document's place among them, the judged query, and the grade."""
-        documents = np.array([self._place_of.get(doc_id, -1) for doc_id in doc_ids], np.intp)
+        documents = np.array([self._place_of.get(doc_id, -1) for doc_id in doc_ids.tolist()], np.intp)
         known = np.flatnonzero(documents >= 0)
         positions, lengths = gather(self._arrays["document_offsets"], documents[known])
         queries = self._arrays["document_queries"][positions].astype(np.intp)

@@ -7,6 +7,7 @@ import numpy as np
 
 Allowed = Callable[[np.ndarray], np.ndarray]
 """A filter: given row numbers, it returns a boolean mask of those that the query may see."""
+_FEW_SCORES = 200  # sorting so many is quicker than a partition first
 
 
 def save_arrays(folder: Path, **arrays: np.ndarray) -> None:
@@ -35,7 +36,7 @@ def best(scores: np.ndarray, k: int) -> np.ndarray:
     """Positions of the `k` highest scores, best first; ties go to the earlier position."""
     if k <= 0:
         return np.empty(0, np.intp)
-    if len(scores) <= 4 * k:
-        return np.argsort(-scores, kind="stable")[:k]
-    shortlist = np.flatnonzero(scores >= np.partition(scores, -k)[-k])
-    return shortlist[np.argsort(-scores[shortlist], kind="stable")[:k]]
+    if len(scores) <= max(4 * k, _FEW_SCORES):
+        return (-scores).argsort(kind="stable")[:k]
+    shortlist = (scores >= np.partition(scores, -k)[-k]).nonzero()[0]
+    return shortlist[(-scores[shortlist]).argsort(kind="stable")[:k]]

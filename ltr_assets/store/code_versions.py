@@ -16,7 +16,14 @@ from ltr_assets.files import digest, file_digest
 _PACKAGE = "ltr_assets"
 _ROOT = Path(__file__).parents[2]
 # Any other library whose import name is not its own is found too, but by a slow search.
-_DISTRIBUTIONS = {"faiss": "faiss-cpu", "Stemmer": "PyStemmer", "xgboost": "xgboost-cpu", "yaml": "PyYAML"}
+_DISTRIBUTIONS = {
+    "dateutil": "python-dateutil",
+    "faiss": "faiss-cpu",
+    "spellchecker": "pyspellchecker",
+    "Stemmer": "PyStemmer",
+    "xgboost": "xgboost-cpu",
+    "yaml": "PyYAML",
+}
 
 
 @cache

@@ -52,8 +52,8 @@ def test_search_gives_the_brute_force_order(seed, size, length, k, shown, levels
     terms, repeats = rng.permutation(16)[:length], rng.integers(1, 4, length)
     visible = rng.random(size) < (1 if shown is None else shown)
 
-    arrays = {"posting_starts": stored.indptr, "posting_rows": stored.indices, "impacts": stored.data}
-    found = Postings(arrays, size).search(terms, repeats, k, None if shown is None else visible.__getitem__)
+    postings = Postings(stored.indptr, stored.indices, stored.data, size)
+    found = postings.search(terms, repeats, k, None if shown is None else visible.__getitem__)
 
     scores = sum((table[:, term] * np.float64(n) for term, n in zip(terms, repeats, strict=True)), np.zeros(size))
     assert found.tolist() == [row for row in np.argsort(-scores, kind="stable") if scores[row] > 0 and visible[row]][:k]

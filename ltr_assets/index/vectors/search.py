@@ -10,6 +10,7 @@ from ltr_assets.config.ranking import RetrievalSettings
 from ltr_assets.index.arrays import Allowed, best, load_arrays, save_arrays
 from ltr_assets.index.vectors.clusters import ClusteredVectors
 
+QUERIES_A_SCAN = 96
 _ROUNDING = 1e-4  # far more than two orders of summing a dot product can differ by
 
 
@@ -33,7 +34,7 @@ class VectorIndex:
         return self._clusters is not None
 
     def take(self, rows: np.ndarray) -> np.ndarray:
-        return self.vectors[rows]
+        return self.vectors.take(rows, axis=0)
 
     def scan_ahead(self, vectors: Sequence[np.ndarray]) -> None:
         """Speed up the next searches for these vectors, without changing their results.
@@ -49,14 +50,23 @@ class VectorIndex:
         vector = vector.astype(np.float32, copy=False)
         rows = self._clusters.shortlist(vector, k, allowed) if self._clusters else None
         if rows is None:
-            rows = np.arange(len(self.vectors))
-            rows = rows[allowed(rows)] if allowed else rows
-        if (scanned := self._scanned.get(vector.tobytes())) is not None and len(rows) > k > 0:
-            scores = scanned[rows]
-            rows = rows[scores >= np.partition(scores, -k)[-k] - _ROUNDING * max(1, np.abs(scores).max())]
-        # Copying a row costs more than scoring it, so rows are picked out first only when they are few.
-        few = 4 * len(rows) < len(self.vectors)
-        return rows[best(cosines(self.vectors[rows], vector) if few else cosines(self.vectors, vector)[rows], k)]
+            rows = self._scan(vector, k, allowed)
+        return rows[best(cosines(self.take(rows), vector), k)]
+
+    def _scan(self, vector: np.ndarray, k: int, allowed: Allowed | None) -> np.ndarray:
+        """Rising allowed rows, among which are the `k` nearest."""
+        rows = np.arange(len(self.vectors))
+        rows = rows[allowed(rows)] if allowed else rows
+        if not len(rows) > k > 0:
+            return rows
+        if (scores := self._scanned.get(vector.tobytes())) is None:
+            # Copying a row costs more than scoring it, so rows are picked out first only when they are few.
+            if 4 * len(rows) < len(self.vectors):
+                return rows
+            scores = self.vectors @ vector
+        scores = scores[rows] if allowed else scores
+        least = np.partition(scores, -k)[-k]
+        return rows[scores >= least - _ROUNDING * max(1, scores.max(), -scores.min())]
 
 
 def cosines(vectors: np.ndarray, vector: np.ndarray) -> np.ndarray:

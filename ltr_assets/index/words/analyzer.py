@@ -51,7 +51,9 @@ class Analyzer:
     ) -> None:
         self.language, self.stop_words = language, frozenset(stop_words)
         self.word_counts, self._common_words = word_counts or {}, frozenset(common_words)
-        self._meant = lru_cache(maxsize=1000)(self._meant_by)
+        self._meant = lru_cache(maxsize=10_000)(self._meant_by)
+        # One search asks for them for every field, and for the history.
+        self.query_terms = lru_cache(maxsize=16)(self._query_terms)
         self._stemmer = None if language in UNSTEMMED else Stemmer.Stemmer(language, 0)
         self._lock = threading.Lock()
         self._content, self._minor = _Remembered(self._content_terms), _Remembered(self._minor_terms)
@@ -76,7 +78,7 @@ class Analyzer:
         chunks = _chunks(text)
         return [*self._content.of(chunks), *self._minor.of(chunks[:_HEADING_WORDS])]
 
-    def query_terms(self, query: str) -> list[str]:
+    def _query_terms(self, query: str) -> list[str]:
         """The terms as typed, then those of other spellings. A word may be new and right, so it is never dropped."""
         chunks = _chunks(query)
         content = [chunk for chunk in chunks if self._content[chunk]]
@@ -141,7 +143,7 @@ class FirstAnalyzer(Analyzer):
     def terms(self, text: str) -> list[str]:
         return [self._stem(word) for word in self._words(text) if word not in self.stop_words]
 
-    query_terms = terms  # type: ignore[assignment]
+    _query_terms = terms  # type: ignore[assignment]
 
     def _heading(self, text: str) -> list[str]:
         return self._words(text[:GRAM_CHARS])

@@ -1,5 +1,6 @@
 """Matches a query's terms against the texts of one field."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
@@ -16,8 +17,8 @@ class TermQuery:
     def __init__(self, index: TermIndex, words: Sequence[str]) -> None:
         self.index = index
         self.unseen: dict[str, int] = {}
-        counted = Counter(index.number(words, self.unseen))
-        self.terms = np.fromiter(counted, np.intp, len(counted))
+        counted = Counter(words)
+        self.terms = np.array(index.number(counted, self.unseen), np.intp)
         self.repeats = np.fromiter(counted.values(), np.intp, len(counted))
         self.idf = index.idf(self.terms)
 
@@ -66,4 +67,5 @@ class Matches:
     def tfidf(self) -> np.ndarray:
         """Cosine of the TF-IDF vectors."""
         weights = (1 + np.log(self.query.repeats)) * self.query.idf
-        return self.totals(weights[self.slot] * self.passages.weights[self.positions]) / (np.linalg.norm(weights) or 1)
+        length = math.sqrt(weights @ weights) or 1
+        return self.totals(weights[self.slot] * self.passages.weights[self.positions]) / length

@@ -96,13 +96,14 @@ class TermIndex:
 
     @cached_property
     def postings(self) -> Postings:
-        return Postings(self._arrays, len(self._arrays["offsets"]) - 1)
+        arrays = self._arrays
+        return Postings(arrays["posting_starts"], arrays["posting_rows"], arrays["impacts"], len(arrays["offsets"]) - 1)
 
     def take(self, rows: np.ndarray) -> Passages:
         positions, lengths = gather(self._arrays["offsets"], rows)
         return Passages(self._arrays["terms"][positions].astype(np.intp), self._arrays["weights"][positions], lengths)
 
-    def number(self, text: Sequence[str], unseen: dict[str, int]) -> list[int]:
+    def number(self, text: Iterable[str], unseen: dict[str, int]) -> list[int]:
         """Term ids. Unknown terms get ids past the vocabulary, kept in `unseen` so that query and texts share them."""
         known, size = self.vocabulary, len(self.vocabulary)
         return [known[term] if term in known else unseen.setdefault(term, size + len(unseen)) for term in text]
