@@ -3,9 +3,10 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
-from typing import TypeVar
+from importlib import import_module
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
@@ -19,6 +20,11 @@ def usable_cores() -> int:
     return cpu_count()
 
 
+def environment_for(cores: int) -> dict[str, str]:
+    """The variables that hold a new process, and its libraries, to so many cores."""
+    return dict.fromkeys(("LOKY_MAX_CPU_COUNT", "OPENBLAS_NUM_THREADS"), str(max(cores, 1)))
+
+
 def map_on_threads(function: Callable[[Item], Output], items: Iterable[Item], most: int | None = None) -> list[Output]:
     """Results in order. `most` limits the threads, for work that takes much memory."""
     cores, items = usable_cores(), list(items)
@@ -26,6 +32,24 @@ def map_on_threads(function: Callable[[Item], Output], items: Iterable[Item], mo
         return list(map(function, items))
     with ThreadPoolExecutor(min(cores, most or cores)) as pool:
         return list(pool.map(function, items))
+
+
+def lightgbm_threads(most: int | None = None) -> AbstractContextManager:
+    """Have this thread's calls to LightGBM use the usable cores, or `most` of them.
+
+    OpenMP's own count ignores a container's quota. LightGBM's `num_threads` is one variable for the whole process,
+    and two threads that set it differently can overrun each other's buffers.
+    """
+    allowed = [library.num_threads for library in _openmp().lib_controllers]  # by OMP_NUM_THREADS or an outer call
+    return _openmp().limit(limits=min(most or usable_cores(), usable_cores(), *allowed))
+
+
+@cache
+def _openmp() -> Any:
+    import_module("lightgbm")  # only libraries that are loaded can be found
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="openmp")
 
 
 @contextmanager

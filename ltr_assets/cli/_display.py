@@ -56,19 +56,21 @@ class ProgressBars(Progress):
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, error: Any, *_: Any) -> None:
+    def __exit__(self, *_: Any) -> None:
         if self._bars.tasks and self._bars.console.is_terminal:
-            if not error:
-                self._finish()
             self._bars.stop()
 
     def stage(self, name: str) -> None:
-        self._finish()
         self._bars.add_task(name, total=None)
         if self._bars.console.is_terminal:
             self._bars.start()
         else:
             self._bars.console.print(name)
+
+    def done(self, name: str) -> None:
+        for task in self._bars.tasks:
+            if task.description == name:
+                self._bars.update(task.id, total=1, completed=1)
 
     def track(self, items: Iterable[T], total: int, description: str) -> Iterator[T]:
         task = self._bars.add_task(f"  {description}", total=total)
@@ -76,8 +78,3 @@ class ProgressBars(Progress):
             self._bars.advance(task)
             yield item
         self._bars.remove_task(task)
-
-    def _finish(self) -> None:
-        for task in self._bars.tasks:
-            if not task.finished:
-                self._bars.update(task.id, total=1, completed=1)

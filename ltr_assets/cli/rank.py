@@ -88,7 +88,7 @@ def command(
         r.changed(candidates=ids or r.request.candidates, date=date or r.request.date, **page) for r in requests
     ]
     requests = [r.changed(context=(r.request.context or {}) | context) for r in requests]
-    rankings = [_ranking(ranker, asked, explain=explain) for asked in requests]
+    rankings = list(_rankings(ranker, requests, explain=explain))
     if not as_json:
         _print(ranker, requests, rankings)
     elif query is not None:
@@ -101,12 +101,14 @@ def command(
         print_json({"rankings": listed, "model_version": ranker.bundle.id})
 
 
-def _ranking(ranker: "BundleRanker", asked: "FileRequest", *, explain: bool) -> "Ranking":
+def _rankings(ranker: "BundleRanker", requests: list["FileRequest"], *, explain: bool) -> Iterator["Ranking"]:
     rank = ranker.explain if explain else ranker.rank_query
-    try:
-        return rank(**vars(asked.request))
-    except InputError as error:
-        raise (InputError(f"{asked.place}: {error}") if asked.place else error) from None
+    rankings = ranker.each(lambda _, request: rank(**vars(request)), [asked.request for asked in requests])
+    for asked in requests:
+        try:
+            yield next(rankings)
+        except InputError as error:
+            raise (InputError(f"{asked.place}: {error}") if asked.place else error) from None
 
 
 def _print(ranker: "BundleRanker", requests: list["FileRequest"], rankings: list["Ranking"]) -> None:

@@ -12,10 +12,12 @@ from ltr_assets.index.vectors.search import background_cosine
 from ltr_assets.metrics import JudgedRun, compare
 from ltr_assets.retrieval.hybrid import OWN
 from ltr_assets.schema import among
+from ltr_assets.threads import map_on_threads
 
 HEADLINE = "ndcg@10"
 UNFAMILIAR_BELOW = 0.6
 _MOST_FAMILIARITIES = 5000
+_MOST_THREADS = 4
 _CELLS_AT_ONCE = 20_000_000
 
 
@@ -36,6 +38,15 @@ def compare_rungs(
     per_query["relevant"] = (judgments["relevance"] > 0).groupby(judgments["query_id"]).sum()
     per_query["candidate_recall"] = judged.metrics(scores["model"], ["recall"])["recall"]
     answerable = per_query["relevant"] > 0
+
+    def rung_entry(rung: str) -> dict[str, Any]:
+        return {
+            "label": RUNGS[rung],
+            "metrics": metrics[rung].mean().to_dict(),
+            "against_baseline": paired(baseline, metrics[rung][HEADLINE], settings),
+            "model_against": paired(metrics[rung][HEADLINE], model, settings),
+        }
+
     summary = {
         "comparison": paired(baseline, model, settings),
         "ceiling": float(metrics["perfect"][HEADLINE].mean()),
@@ -43,15 +54,7 @@ def compare_rungs(
         "queries_with_nothing_relevant": int((~answerable).sum()),
         "queries_with_one_candidate": int((per_query["candidates"] == 1).sum()),
         "queries_without_candidates": int((per_query["candidates"] == 0).sum()),
-        "ladder": {
-            rung: {
-                "label": RUNGS[rung],
-                "metrics": table.mean().to_dict(),
-                "against_baseline": paired(baseline, table[HEADLINE], settings),
-                "model_against": paired(table[HEADLINE], model, settings),
-            }
-            for rung, table in metrics.items()
-        },
+        "ladder": dict(zip(metrics, map_on_threads(rung_entry, metrics, _MOST_THREADS), strict=True)),
         "wider_candidates": None,
     }
     if OWN in scores and not scores[OWN].all():

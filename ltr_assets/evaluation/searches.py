@@ -1,6 +1,6 @@
 """Searches that test queries do not cover, asked of the reloaded bundle: titles, training queries, must-pass ones."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,8 @@ from ltr_assets.retrieval.hybrid import OWN, UNRANKED
 from ltr_assets.schema import PAIR, Corpus, among, normalise_query
 
 Requests = Callable[[pd.DataFrame], list[Request]]
+Each = Callable[..., Iterable[Any]]
+"""`BundleRanker.each`, or a quicker way to the same answers."""
 
 SIDES = ["baseline", "model"]
 # A model that is level with the baseline after the first few is asked no more. Only one in doubt gets them all.
@@ -24,30 +26,35 @@ _FIRST_TRAINING_QUERIES, _MOST_TRAINING_QUERIES = 30, 200
 _EXAMPLES = 3
 
 
-def both_scores(ranker: BundleRanker, requests: Sequence[Request], query_ids: Sequence[Any]) -> pd.DataFrame:
+def both_scores(
+    ranker: BundleRanker, requests: Sequence[Request], query_ids: Sequence[Any], each: Each = BundleRanker.each
+) -> pd.DataFrame:
     """`query_id`, `doc_id`, and the scores of `baseline` and `model`, for every candidate of each request."""
     parts: list[dict[str, Any]] = [dict.fromkeys([*PAIR, *SIDES], np.empty(0))]
-    for query_id, request in zip(query_ids, requests, strict=True):
-        event, matrix = ranker.features(request)
-        signals = dict(zip(ranker.feature_names, matrix.T, strict=True)) | {OWN: event.candidates.own}
-        scores = ranker.baseline.scores(signals, np.array([len(matrix)])), ranker.scores(event, matrix)
-        ids = np.full(len(matrix), str(query_id), object), event.candidates.ids
-        parts.append(dict(zip([*PAIR, *SIDES], (*ids, *scores), strict=True)))
+    for query_id, part in zip(query_ids, each(ranker, _scores_of, requests), strict=True):
+        parts.append(part | {"query_id": np.full(len(part["doc_id"]), str(query_id), object)})
     table = pd.DataFrame({name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
     return table.astype(dict.fromkeys(PAIR, "str"))
 
 
+def _scores_of(ranker: BundleRanker, request: Request) -> dict[str, np.ndarray]:
+    event, matrix = ranker.features(request)
+    signals = dict(zip(ranker.feature_names, matrix.T, strict=True)) | {OWN: event.candidates.own}
+    baseline = ranker.baseline.scores(signals, np.array([len(matrix)]))
+    return {"doc_id": event.candidates.ids, "baseline": baseline, "model": ranker.scores(event, matrix)}
+
+
 def title_searches(
-    ranker: BundleRanker, corpus: Corpus, requests: Requests, settings: Settings
+    ranker: BundleRanker, corpus: Corpus, requests: Requests, settings: Settings, each: Each
 ) -> dict[str, Any] | None:
     """How often each ranker puts a document first when its title is typed, exactly or damaged. None without text."""
     queries = title_queries(corpus, _MOST_TITLES, held_out=True)
     if queries.empty:
         return None
-    found = titles_found(ranker, corpus, queries[:_FIRST_TITLE_QUERIES], requests)
+    found = titles_found(ranker, corpus, queries[:_FIRST_TITLE_QUERIES], requests, each)
     first = found.groupby("kind")[SIDES].sum()
     if (first["model"] < first["baseline"]).any():
-        found = pd.concat([found, titles_found(ranker, corpus, queries[_FIRST_TITLE_QUERIES:], requests)])
+        found = pd.concat([found, titles_found(ranker, corpus, queries[_FIRST_TITLE_QUERIES:], requests, each)])
     kinds = {kind: found[found["kind"] == kind] for kind in (EXACT, DAMAGED)}
     return {
         kind: paired(rows["baseline"], rows["model"], settings)
@@ -56,13 +63,15 @@ def title_searches(
     }
 
 
-def titles_found(ranker: BundleRanker, corpus: Corpus, queries: pd.DataFrame, requests: Requests) -> pd.DataFrame:
+def titles_found(
+    ranker: BundleRanker, corpus: Corpus, queries: pd.DataFrame, requests: Requests, each: Each = BundleRanker.each
+) -> pd.DataFrame:
     """The rows of `title_queries`, with 1 under `baseline` and `model` where that ranker's first result is right.
 
     Another document is right too if it has the same title. For a damaged query, so is one whose title has every word
     of the query: the missing word may have been all that told the two apart.
     """
-    scores, texts = both_scores(ranker, requests(queries), queries.index), headings(corpus.documents)
+    scores, texts = both_scores(ranker, requests(queries), queries.index, each), headings(corpus.documents)
     text_of, found = texts.set_axis(corpus.documents["doc_id"]), {}
 
     def is_right(text: str, query: str, kind: str, row: int) -> bool:

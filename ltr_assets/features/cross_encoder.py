@@ -12,6 +12,7 @@ from ltr_assets.index.arrays import best
 from ltr_assets.index.encoder.cross_encoder import load_cross_encoder
 from ltr_assets.index.vectors.cache import through_cache
 from ltr_assets.index.words.folding import without_markup
+from ltr_assets.threads import lightgbm_threads
 
 FIRST_MODEL_FILE = "first_model.txt"
 
@@ -46,7 +47,8 @@ class CrossEncoderFeatures:
         if self._first is None:
             return even_hybrid(event.candidates, features)
         matrix = np.array([features[name] for name in self._first_names], np.float32).T
-        return np.asarray(self._first.predict(matrix, num_threads=1))
+        with lightgbm_threads(1):
+            return np.asarray(self._first.predict(matrix))
 
     def _scores(self, event: RankingEvent, places: np.ndarray) -> np.ndarray:
         candidates = event.candidates

@@ -12,6 +12,7 @@ from ltr_assets.learners.network import NETWORK_FILE, Network
 from ltr_assets.learners.quality import tells_apart
 from ltr_assets.learners.trees import MODEL_FILE, TreeModel
 from ltr_assets.learners.weighted_sum import WEIGHTS_FILE, WeightedSum
+from ltr_assets.threads import lightgbm_threads
 
 __all__ = ["LEARNERS", "Model", "Rows", "Trained", "TrainingData", "load_model", "train"]
 
@@ -41,7 +42,8 @@ def train(data: TrainingData, settings: Settings) -> Trained:
     """Train the chosen learner. If its model ties the candidates of every query, train the linear one instead."""
     chosen = learner_name(settings)
     for name in dict.fromkeys((chosen, "linear")):
-        trained = import_module(f"{__name__}.{name}").fit(data, settings)
+        with lightgbm_threads():
+            trained = import_module(f"{__name__}.{name}").fit(data, settings)
         if tells_apart(trained.model, data.train):
             return trained if name == chosen else replace(trained, parameters={"replaced_by": name})
     constrained = settings.model.increasing or settings.model.decreasing

@@ -8,6 +8,7 @@ import numpy as np
 
 from ltr_assets.learners.interface import Model, Rows
 from ltr_assets.learners.trees import TreeModel
+from ltr_assets.threads import lightgbm_threads
 
 _ROUNDS = 30
 _PARAMETERS = {
@@ -69,7 +70,8 @@ def corrected(model: Model, parts: Sequence[Rows], names: list[str], read: Seque
     groups = np.concatenate([part.groups for part in parts])
     rows = lgb.Dataset(matrix, labels, group=groups, init_score=scores, feature_name=names)
     shape = {"label_gain": levels.tolist(), "monotone_constraints": is_read.astype(int).tolist()}
-    return with_trees(model, TreeModel(lgb.train(_PARAMETERS | shape, rows, _ROUNDS).model_to_string()))
+    with lightgbm_threads():
+        return with_trees(model, TreeModel(lgb.train(_PARAMETERS | shape, rows, _ROUNDS).model_to_string()))
 
 
 def with_trees(model: Model, added: TreeModel) -> Model:

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ltr_assets.threads import lightgbm_threads
+
 if TYPE_CHECKING:
     import lightgbm as lgb
 
 MODEL_FILE = "lambdamart_model.txt"
-_ROWS_WORTH_THREADS = 5000
+_ROWS_A_THREAD = 2500  # for fewer, waking a thread costs more than it saves
 MISSING_IS_NAN = 8
 MISSING_GOES_LEFT = 2
 
@@ -84,6 +86,6 @@ class TreeModel:
         return self._predict(matrix, contributions=True) if len(matrix) else np.empty((0, matrix.shape[1] + 1))
 
     def _predict(self, matrix: np.ndarray, *, contributions: bool = False) -> np.ndarray:
-        # For one query's rows, waking OpenMP's threads costs more than they save.
-        threads = 0 if contributions or len(matrix) > _ROWS_WORTH_THREADS else 1
-        return np.asarray(self.booster.predict(matrix, num_threads=threads, pred_contrib=contributions))
+        booster = self.booster
+        with lightgbm_threads(None if contributions else 1 + len(matrix) // _ROWS_A_THREAD):
+            return np.asarray(booster.predict(matrix, pred_contrib=contributions))

@@ -16,7 +16,7 @@ from ltr_assets.store.home import vector_cache_folder
 
 Kind = Literal["query", "document"]
 
-loaded_encoder = lru_cache(maxsize=1)(load_encoder)
+loaded_encoder = lru_cache(maxsize=2)(load_encoder)  # the thorough recipe runs two at once
 
 
 def prepare_own_encoder(build: Build, folder: Path) -> None:

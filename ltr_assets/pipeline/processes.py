@@ -1,4 +1,4 @@
-"""Running shards of Python work on every core, in helper processes.
+"""Running shards of Python work on every core: in this process, and in a helper process for each further core.
 
 The pool is loky, joblib's own, used directly: through joblib, a helper that pages in a large index is taken to leak
 memory and is restarted again and again. Its processes inherit no lock, and do not run the caller's script.
@@ -19,42 +19,60 @@ from typing import TypeVar
 
 from loky import ProcessPoolExecutor
 
-from ltr_assets.threads import usable_cores
+from ltr_assets.threads import environment_for, usable_cores
 
 Shard = TypeVar("Shard")
 Output = TypeVar("Output")
 
-SECONDS_WORTH_HELPERS = 3.0  # they spend about a second on imports
+SECONDS_WORTH_HELPERS = 1.0  # they spend about a second on imports
 IDLE_SECONDS = 15
-MOST_HELPERS = 16
+MOST_HELPERS = 15
+_QUEUED_A_HELPER = 4
 # No restarts for a growing memory, and no further threads: there is a helper for each core already.
-_HELPER_ENVIRONMENT = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15", "OPENBLAS_NUM_THREADS": "1"}
+_HELPER_ENVIRONMENT = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15", **environment_for(cores=1)}
 
 _pool_of: weakref.WeakKeyDictionary[object, Executor] = weakref.WeakKeyDictionary()
 atexit.register(_pool_of.clear)  # dropped any later, a pool finds its own modules gone and prints a traceback
 
 
 def map_on_cores(owner: object, function: Callable[[Shard], Output], shards: Sequence[Shard]) -> Iterator[Output]:
-    """Results in order. Shards run here until the work proves long, then in helpers that live as long as `owner`.
+    """Results in order. Shards run here, and once the work proves long also in helpers that live as long as `owner`.
 
-    If a helper fails or is killed, the remaining shards run here, so an error is raised as it would be without helpers.
+    This process never waits: it redoes the shard of a helper that is slow, has failed or was killed. So an error is
+    raised as it would be without helpers.
     """
-    left, helpers = deque(shards), _helper_count()
-    while left and owner not in _pool_of:
-        started = time.thread_time()
-        result = function(left.popleft())
-        if helpers > 1 and (time.thread_time() - started) * len(left) > SECONDS_WORTH_HELPERS:
-            _pool_of[owner] = _pool(helpers, _HELPER_ENVIRONMENT)
-        yield result
-    running: deque[Future[Output]] = deque()
-    with suppress(Exception):
-        while left:
+    left, made, sent = deque(range(len(shards))), dict[int, Output](), dict[int, Future[Output]]()
+
+    def exchange_with_helpers() -> None:
+        for number in [number for number, result in sent.items() if result.done()]:
+            result = sent.pop(number)
+            made[number] = function(shards[number]) if result.exception() else result.result()
+        with suppress(KeyError, RuntimeError):  # there is no pool, or a broken one
             # Only a few shards are queued, so a run that fails or is interrupted has little to wait for.
-            while len(running) < min(4 * helpers, len(left)):
-                running.append(_pool_of[owner].submit(function, left[len(running)]))
-            yield running.popleft().result()
-            left.popleft()
-    yield from map(function, left)
+            while len(left) > 1 and len(sent) < _QUEUED_A_HELPER * _helper_count():
+                sent[left[0]] = _pool_of[owner].submit(function, shards[left[0]])
+                left.popleft()
+
+    def take_back() -> int:
+        number, result = sent.popitem()
+        result.cancel()
+        return number
+
+    for wanted in range(len(shards)):
+        exchange_with_helpers()
+        while wanted not in made:
+            number, started = left.popleft() if left else take_back(), time.thread_time()
+            made[number] = function(shards[number])
+            if (time.thread_time() - started) * len(left) > SECONDS_WORTH_HELPERS:
+                start_helpers(owner, function)
+            exchange_with_helpers()
+        yield made.pop(wanted)
+
+
+def start_helpers(owner: object, function: Callable) -> None:
+    if owner not in _pool_of and (helpers := _helper_count()):
+        _pool_of[owner] = _pool(helpers, _HELPER_ENVIRONMENT)
+        _pool_of[owner].submit(callable, function)  # unpickling it imports its modules
 
 
 def in_new_process(function: Callable[[], Output]) -> Output:
@@ -70,7 +88,7 @@ def _pool(size: int, env: dict[str, str]) -> Executor:
 
 
 def _helper_count() -> int:
-    return 0 if multiprocessing.current_process().daemon else min(usable_cores(), MOST_HELPERS)
+    return 0 if multiprocessing.current_process().daemon else min(usable_cores() - 1, MOST_HELPERS)
 
 
 def _start(parent: int) -> None:

@@ -10,7 +10,10 @@ T = TypeVar("T")
 class Progress:
     """Hears how the work advances. This one stays silent."""
 
-    def stage(self, name: str) -> None: ...
+    def stage(self, name: str) -> None:
+        """A stage begins. Several may run at once, each on its own thread."""
+
+    def done(self, name: str) -> None: ...
 
     def track(self, items: Iterable[T], total: int, description: str) -> Iterable[T]:
         return items
@@ -25,6 +28,9 @@ class Stoppable(Progress):
     def stage(self, name: str) -> None:
         self._check_stop()
         self._progress.stage(name)
+
+    def done(self, name: str) -> None:
+        self._progress.done(name)
 
     def track(self, items: Iterable[T], total: int, description: str) -> Iterator[T]:
         checked = time.monotonic()

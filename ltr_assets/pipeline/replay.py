@@ -7,7 +7,6 @@ from timeit import timeit
 import numpy as np
 import pandas as pd
 
-from ltr_assets.config.recipes import CROSS_ENCODER, SECOND_ENCODER
 from ltr_assets.errors import LtrError
 from ltr_assets.pipeline.candidate_sources import source_of
 from ltr_assets.pipeline.data import corpus_of
@@ -53,7 +52,7 @@ def replay(build: Build, ranker: BundleRanker, test: pd.DataFrame) -> None:
 
 def latency_ms(build: Build, ranker: BundleRanker, test: pd.DataFrame) -> float | None:
     """The median time to rank a test query, where further models make it a cost to weigh against the gain."""
-    if not {SECOND_ENCODER, CROSS_ENCODER} & set(ranker.bundle.about["features"].values()):
+    if not ranker.bundle.has_further_model:
         return None
     requests = source_of(build).requests(ranker, _some_queries(build, test))
     seconds = [timeit(partial(ranker.rank, request), number=1) for request in requests]

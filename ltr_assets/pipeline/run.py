@@ -17,6 +17,7 @@ from ltr_assets.pipeline.data import raw_corpus
 from ltr_assets.pipeline.evaluation import evaluation_report, evaluation_summary, figures
 from ltr_assets.pipeline.features import group_problems
 from ltr_assets.pipeline.growing_logs import hold_logs_still
+from ltr_assets.pipeline.head_start import HeadStart
 from ltr_assets.pipeline.mlflow_entries import log_inputs, log_stage
 from ltr_assets.pipeline.newest_history import renew_live_history, with_newest_history
 from ltr_assets.pipeline.preflight import check_settings
@@ -70,16 +71,14 @@ class Run:
         self.check_stop: Callable[[], None] = lambda: None  # raises once somebody has asked the run to stop
         self._fingerprint = ""
         self._catalogue: CatalogueUpdate | None = None
-        self._held = ExitStack()
+        self._held, self.head_start = ExitStack(), HeadStart()
+        self._has_logged_inputs = False
         self._logged: set[Path] = set()
         self._found: dict[Inspection, list[str]] = {}
 
     @cached_property
     def build(self) -> Build:
-        if not self.has_started:
-            self.has_started = True
-            self._held.enter_context(self.dataset.locked())
-        self.tracker.start()
+        self._start()
         self.dataset.check_name()
         if self.waits_for_rest:
             wait_until_at_rest(self.dataset, self.check_stop)
@@ -90,19 +89,28 @@ class Run:
         elif damaged := damaged_bundle(self.dataset):
             Build.forget(self.dataset, damaged)  # a bundle's files are hard links, so earlier stages share the damage
         kind = UnlearnedBuild if settings.baseline_only else Build
-        build = kind(self.dataset, settings, Stoppable(self._progress or Progress(), self.check_stop))
+        build = kind(self.dataset, settings, Stoppable(self._progress or Progress(), self._raise_if_stopped))
         hold_logs_still(build, self.run_id)
         self._fingerprint = run_fingerprint(self.dataset, settings, build.data_fingerprints)
         self._written = self.dataset.settings()
         self.sources = _sources_as_written(build, self._written)
-        log_inputs(self.tracker, build, self.overrides)
         return build
+
+    def start_early(self) -> None:
+        """Begin the work before the first step, for a run that will have every step."""
+        with suppress(LtrError, OSError):  # the first step meets it again, and Dagster shows it there
+            self.head_start.begin(self.build)
 
     @contextmanager
     def step(self) -> Iterator[Build]:
         """Work inside this is counted towards the run's status."""
         try:
+            self._start()
+            self.tracker.open()
             build = self.build
+            if not self._has_logged_inputs:
+                log_inputs(self.tracker, build, self.overrides)
+                self._has_logged_inputs = True
             self.tracker.check()
             yield build
         except BaseException as error:
@@ -117,6 +125,7 @@ class Run:
     def materialize(self, stage: Stage) -> Result:
         with self.step() as build:
             try:
+                self.head_start.wait_for(stage)
                 result = build.result(stage)
             finally:
                 self._log_stages()
@@ -190,9 +199,19 @@ class Run:
             else:
                 self.tracker.finish("partial", "No verdict: promoted_model was not among the steps that ran.")
 
+    def _start(self) -> None:
+        if not self.has_started:
+            self.has_started = True
+            self._held.enter_context(self.dataset.locked())
+        self.tracker.start()
+
+    def _raise_if_stopped(self) -> None:
+        self.head_start.raise_if_stopped()
+        self.check_stop()
+
     def _log_stages(self) -> None:
         """All that the build has reached, since one asset makes whatever is missing upstream of it."""
-        for stage, folder in self.build.folders.items():
+        for stage, folder in list(self.build.folders.items()):
             if folder not in self._logged:
                 self._logged.add(folder)
                 log_stage(self.tracker, self.build, stage)

@@ -19,6 +19,7 @@ from ltr_assets.pipeline.candidate_sources.text import TextCandidates
 from ltr_assets.pipeline.catalogue_update import catalogue_after
 from ltr_assets.pipeline.data import corpus_of, judgments_of, split_queries, without_text
 from ltr_assets.pipeline.retrieval import signals, tuned_baseline
+from ltr_assets.pipeline.shared_ranking import each_on_cores
 from ltr_assets.pipeline.stage import Build
 from ltr_assets.pipeline.training import lambdamart_model
 from ltr_assets.ranker.bundle import MANIFEST
@@ -104,7 +105,7 @@ def _other_searches(build: Build, ranker: BundleRanker) -> dict[str, Any]:
         return [replace(request, vector=None) for request in requests] if encodes else requests
 
     return {
-        "titles": title_searches(ranker, corpus, title_requests, build.settings),
+        "titles": title_searches(ranker, corpus, title_requests, build.settings, partial(each_on_cores, build)),
         "recurring": recurring_searches(ranker, corpus, partial(source.requests, ranker), build.settings),
     }
 

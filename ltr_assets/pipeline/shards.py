@@ -10,6 +10,10 @@ Shard = TypeVar("Shard")
 Output = TypeVar("Output")
 
 
+def in_shards(items: Sequence[Shard], size: int) -> list[Sequence[Shard]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
 def map_shards(
     build: Build,
     function: Callable[[Shard], Output],
@@ -26,7 +30,7 @@ def map_shards(
     if shards and (scheduler := build.settings.cluster.scheduler):
         from ltr_assets.pipeline.cluster import map_on_cluster
 
-        results = map_on_cluster(scheduler, [build.dataset.state, *build.folders.values()], function, shards)
+        results = map_on_cluster(scheduler, [build.dataset.state, *build.folders.copy().values()], function, shards)
     else:
         results = map(function, shards) if threaded else map_on_cores(build, function, shards)
     return build.progress.track(results, len(shards), description)

@@ -164,6 +164,7 @@ class Build:
             result.seconds = round(time.perf_counter() - started, 2)
             write_json(folder.with_suffix(".json"), result.model_dump(mode="json") | {_SIZES: file_sizes(partial)})
         self.made.add(stage.name)
+        self.progress.done(stage.name)
 
 
 def _is_whole(folder: Path) -> bool:

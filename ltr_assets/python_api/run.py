@@ -38,7 +38,9 @@ def run(
         reference, tables = _reference_and_tables(dataset, settings)
         with _posting_failures(reference, settings):
             opened = open_dataset(reference, settings) if tables is None else tables_dataset(tables, settings)
-            held.enter_context(opened.locked(lambda: progress.stage(f"waiting for another run of {opened.name}")))
+            waiting = f"waiting for another run of {opened.name}"
+            held.enter_context(opened.locked(lambda: progress.stage(waiting)))
+            progress.done(waiting)
             if tables is not None:
                 save_tables(opened, tables)
                 save_settings(opened, settings)
@@ -67,15 +69,21 @@ def _launch(
 ) -> RunRecord:
     run_id = str(uuid.uuid4())
     tracker = Tracker(dataset, run_id, webhook_of(dataset, settings))
-    try:
-        on_launch()
-        tracker.start()
-        from ltr_assets.defs.launch import launch
-        from ltr_assets.pipeline.run import Run
-    except BaseException as error:
-        tracker.finish(*describe(error))
-        raise
-    return launch(Run(dataset, run_id, settings, force=force, progress=progress, tracker=tracker), settings, force)
+    with ExitStack() as started:
+        try:
+            on_launch()
+            tracker.start()
+            from ltr_assets.pipeline.run import Run
+
+            one = Run(dataset, run_id, settings, force=force, progress=progress, tracker=tracker)
+            started.callback(one.head_start.stop)
+            one.start_early()
+            tracker.open()
+            from ltr_assets.defs.launch import launch
+        except BaseException as error:
+            tracker.finish(*describe(error))
+            raise
+        return launch(one, settings, force)
 
 
 @contextmanager

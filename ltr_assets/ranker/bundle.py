@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+from ltr_assets.config.recipes import CROSS_ENCODER, SECOND_ENCODER
 from ltr_assets.errors import BundleError
 from ltr_assets.files import digest, file_digest, link_tree, read_json, write_json
 from ltr_assets.ranker.migration import upgrade_files, upgraded_manifest
@@ -86,6 +87,10 @@ class Bundle:
     @property
     def has_encoder(self) -> bool:
         return (self.contents / "encoder").is_dir()
+
+    @property
+    def has_further_model(self) -> bool:
+        return not {SECOND_ENCODER, CROSS_ENCODER}.isdisjoint(self.about["features"].values())
 
     @property
     def trained_queries(self) -> set[str]:

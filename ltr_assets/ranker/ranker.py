@@ -1,9 +1,10 @@
 """Ranking with a bundle: request, candidates, features, model, results."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from ltr_assets.errors import InputError
 from ltr_assets.event import RankingEvent
 from ltr_assets.features.featurizer import Featurizer
 from ltr_assets.history.clicks import ClickHistory
+from ltr_assets.index.vectors.search import QUERIES_A_SCAN
 from ltr_assets.learners import load_model
 from ltr_assets.ranker.bundle import CLICKS, Bundle
 from ltr_assets.ranker.context import read_context
@@ -27,6 +29,8 @@ from ltr_assets.retrieval.hybrid import OWN, UNRANKED, Baseline
 from ltr_assets.retrieval.shortlist import handicaps
 from ltr_assets.sources.cells import CellReader
 
+Answer = TypeVar("Answer")
+
 
 class BundleRanker:
     """Gives the scores that the evaluation saw. Safe across threads.
@@ -36,7 +40,7 @@ class BundleRanker:
     """
 
     def __init__(self, folder: Path, store: CatalogueStore | None = None, *, clicks: Path | None = None) -> None:
-        self.bundle = Bundle.open(folder)
+        self.bundle, self.store, self.other_clicks = Bundle.open(folder), store, clicks
         about, data_settings = self.bundle.about, self.bundle.about["settings"].get("data", {})
         self.feature_names: list[str] = list(about["features"])
         self.model = load_model(folder)
@@ -101,10 +105,18 @@ class BundleRanker:
             raise InputError(
                 f"There are {len(texts)} queries. Give as many candidate lists, dates and vectors, or none."
             )
-        return [
-            self.rank_query(text, given, k, date=date, vector=vector)
-            for text, given, date, vector in zip(texts, *extras, strict=True)
-        ]
+        fields = zip(texts, *extras, strict=True)
+        requests = [Request(text, given, k, date, vector) for text, given, date, vector in fields]
+        return list(self.each(BundleRanker.rank, requests))
+
+    def each(self, ask: Callable[["BundleRanker", Request], Answer], requests: Sequence[Request]) -> Iterator[Answer]:
+        """`ask(self, request)` for each request. Their queries are encoded and scanned for in blocks, to save time."""
+        for start in range(0, len(requests), QUERIES_A_SCAN):
+            block = requests[start : start + QUERIES_A_SCAN]
+            if isinstance(self.source, TextSource) and len(block) > 1:
+                with suppress(InputError):  # the bad request raises it again in its turn
+                    self.source.look_ahead([self._reader.read(Request(one.query, vector=one.vector)) for one in block])
+            yield from (ask(self, request) for request in block)
 
     def rank(self, request: Request) -> Ranking:
         return self._page(request, lambda event, matrix: Scored(self.scores(event, matrix)))

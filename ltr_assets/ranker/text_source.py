@@ -28,8 +28,6 @@ from ltr_assets.request import Request
 from ltr_assets.retrieval.retriever import Retriever
 from ltr_assets.sources.cells import CellReader
 
-_FURTHER_MODELS = {"cross_encoder", "second_encoder"}
-
 
 class TextSource:
     """`encoder` is None for a model that was trained on supplied vectors. `stored` is the bundle's own catalogue."""
@@ -43,10 +41,10 @@ class TextSource:
         self._retriever, self._cells = Retriever(**bundle.about["retriever"]), cells
         self._reader, self._vectors = DocumentReader(layout, cells), DocumentVectors(self.stored, self.encoder)
         # A further model would spend most of its time on documents that the caller did not ask about.
-        has_further_model = not _FURTHER_MODELS.isdisjoint(bundle.about["features"].values())
-        self._compares_with_retrieved = bundle.about.get("trained_on_retrieved", False) and not has_further_model
+        self._compares_with_retrieved = bundle.about.get("trained_on_retrieved", False) and not bundle.has_further_model
         self._snapshot = snapshot_of(bundle.about["files"])
         self._current: CurrentCatalogue | None = None
+        self._encoded_ahead: dict[str, np.ndarray] = {}
         self.columns = [*self._reader.kinds, *([] if self.encoder else ["vector"])]
 
     def follow(self, store: CatalogueStore, renamed: Callable[[Mapping[str, Any]], dict[str, Any]]) -> None:
@@ -65,6 +63,15 @@ class TextSource:
     def refresh(self) -> None:
         if self._current:
             self._current.refresh()
+
+    def look_ahead(self, requests: Sequence[Request]) -> None:
+        """Encode these requests' queries together, and scan for them together."""
+        if self.encoder:
+            queries = [request.query for request in requests if request.vector is None]
+            self._encoded_ahead = dict(zip(queries, self._encoded(queries), strict=True))
+        vectors = list(map(self._query_vector, requests))
+        for index in (self.stored.vectors, *([self.history.vectors] if self.history else [])):
+            index.scan_ahead(vectors)
 
     def event(self, request: Request) -> RankingEvent:
         catalogue = self.catalogue
@@ -102,8 +109,13 @@ class TextSource:
         if request.candidates == {}:
             return np.zeros(self.stored.dimension, np.float32)
         if self.encoder and request.vector is None:
-            return self.encoder.encode([self.stored.layout.analyzer.corrected(request.query)], "query")[0]
+            known = self._encoded_ahead.get(request.query)
+            return self._encoded([request.query])[0] if known is None else known
         return self._cells("").vector(request.vector, self.stored.dimension, "The query")
+
+    def _encoded(self, queries: list[str]) -> np.ndarray:
+        assert self.encoder
+        return self.encoder.encode(list(map(self.stored.layout.analyzer.corrected, queries)), "query")
 
     def _reference(
         self, request: Request, catalogue: Catalogue, history: VisibleHistory | VisibleClicks | None

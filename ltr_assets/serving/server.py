@@ -20,6 +20,7 @@ from ltr_assets.ranker.startup import import_lightgbm_alone
 from ltr_assets.serving.connections import IDLE_SECONDS, TimedProtocol
 from ltr_assets.serving.guard import Tokens
 from ltr_assets.serving.options import Options
+from ltr_assets.threads import environment_for, usable_cores
 
 DRAIN_SECONDS = 7  # with the steps before and after it, a stop takes under 10 seconds
 _EXIT_SECONDS = 1
@@ -52,7 +53,7 @@ def serve(options: Options, host: str, port: int, workers: int, announce: Callab
         return
     app = None
     with TemporaryDirectory(prefix="ltr-metrics-") as counts:
-        os.environ["PROMETHEUS_MULTIPROC_DIR"] = counts
+        os.environ.update(environment_for(usable_cores() // workers), PROMETHEUS_MULTIPROC_DIR=counts)
         uvicorn.run(f"{__name__}:worker_app", factory=True, workers=workers, timeout_worker_healthcheck=60, **config)
 
 

@@ -3,7 +3,7 @@
 import platform
 import shutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from importlib.metadata import version
 from pathlib import Path
@@ -18,7 +18,7 @@ from mlflow.models import Model
 
 from ltr_assets.errors import InputError
 from ltr_assets.files import link_tree
-from ltr_assets.index.encoder.runtime import WEIGHTS_FOLDER
+from ltr_assets.index.encoder.runtime import needs_torch
 from ltr_assets.ranker.bundle import Bundle
 from ltr_assets.ranker.ranker import BundleRanker
 from ltr_assets.request import Request
@@ -40,6 +40,7 @@ RANKING_PACKAGES = (
     "python-dateutil",
     "regex",
     "scipy",
+    "threadpoolctl",
     "tokenizers",
 )
 _PACKAGE = Path(__file__).parents[1]
@@ -58,9 +59,8 @@ def write_mlflow_model(bundle: Path, target: Path) -> None:
 
 
 def _packages(bundle: Bundle) -> list[str]:
-    needs_torch = any(WEIGHTS_FOLDER in name.split("/") for name in bundle.about["files"])
     packages = [name for name in RANKING_PACKAGES if name != "faiss-cpu" or sys.platform != "darwin"]
-    return ["mlflow", *packages, *(["sentence-transformers"] if needs_torch else [])]
+    return ["mlflow", *packages, *(["sentence-transformers"] if needs_torch(bundle.about["files"]) else [])]
 
 
 def _write_environment(target: Path, packages: list[str]) -> None:
@@ -83,26 +83,29 @@ class RankingModel:
         """
         try:
             if isinstance(model_input, Mapping) and isinstance(_unwrapped(model_input.get("query")), str):
-                return self._answer(model_input)
+                return self._answers([model_input])[0]
             table = _as_table(model_input)
             is_text = self.ranker.bundle.about["kind"] == "text"
             if "candidates" in table or (is_text and "query" in table):
-                return [self._answer(request) for request in table.to_dict("records")]
+                return self._answers(table.to_dict("records"))
             if is_text and table.columns.intersection(self.ranker.feature_names).empty:
                 raise InputError("The input has no `query`. Send a request, a table of them, or feature rows.")
             return self.ranker.score_rows(table)
         except InputError as error:
             raise MlflowException.invalid_parameter_value(str(error)) from None
 
-    def _answer(self, request: Mapping[str, Any]) -> dict[str, Any]:
-        given: dict[str, Any] = {name: _unwrapped(request.get(name)) for name in _REQUEST_FIELDS}
-        given |= {name: None for name, value in given.items() if is_missing(value)}
-        # In a table, a column of whole numbers with a gap holds floats.
-        given |= {n: int(given[n]) for n in ("k", "offset") if isinstance(given[n], float) and given[n].is_integer()}
-        given["offset"] = given["offset"] or 0
-        if given["query"] is None:
-            given["query"] = ""
-        return self.ranker.rank_query(**given).as_json() | {"model_version": self.ranker.bundle.id}
+    def _answers(self, rows: Sequence[Mapping[Any, Any]]) -> list[dict[str, Any]]:
+        rankings = self.ranker.each(BundleRanker.rank, list(map(_request, rows)))
+        return [ranking.as_json() | {"model_version": self.ranker.bundle.id} for ranking in rankings]
+
+
+def _request(row: Mapping[Any, Any]) -> Request:
+    given: dict[str, Any] = {name: _unwrapped(row.get(name)) for name in _REQUEST_FIELDS}
+    given |= {name: None for name, value in given.items() if is_missing(value)}
+    # In a table, a column of whole numbers with a gap holds floats.
+    given |= {n: int(given[n]) for n in ("k", "offset") if isinstance(given[n], float) and given[n].is_integer()}
+    given |= {"query": "" if given["query"] is None else given["query"], "offset": given["offset"] or 0}
+    return Request(**given)
 
 
 def _as_table(model_input: Any) -> pd.DataFrame:

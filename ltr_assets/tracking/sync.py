@@ -29,11 +29,18 @@ def catch_up(dataset: Dataset, *, has_lock: bool = False, check_alias: bool = Fa
     connection = Connection(dataset)
     with warning_if_behind():
         if has_lock:
-            send_notices(dataset, connection, read_notices(dataset))
+            send_notices(dataset, connection, clear_up(dataset))
         elif read_notices(dataset):
             with suppress(Timeout), dataset.locked(timeout=0):
-                send_notices(dataset, connection, read_notices(dataset))
+                send_notices(dataset, connection, clear_up(dataset))
         sync_registry(dataset, connection, force=check_alias and bool(own_uri()))
+
+
+def clear_up(dataset: Dataset) -> list[Notice]:
+    """Delete what earlier runs left half written, and return their notices. Hold the run lock, and make no stage."""
+    if notices := read_notices(dataset):
+        clear_partials(dataset)
+    return notices
 
 
 def send_notices(dataset: Dataset, connection: Connection, notices: list[Notice], webhook: str | None = None) -> None:
@@ -41,8 +48,6 @@ def send_notices(dataset: Dataset, connection: Connection, notices: list[Notice]
 
     A webhook that stays down is given up after a day.
     """
-    if any(notice.outcome == "killed" and notice.store for notice in notices):
-        clear_partials(dataset)
     address, is_up, saved = webhook or webhook_of(dataset), True, []
     for notice in notices:
         if not notice.told and address and not notice.is_good:

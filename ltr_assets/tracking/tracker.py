@@ -9,13 +9,12 @@ from ltr_assets.errors import LtrError
 from ltr_assets.store.datasets import Dataset
 from ltr_assets.store.home import home
 from ltr_assets.store.live import read_models
-from ltr_assets.store.notices import Notice, Outcome, read_notices, save_notice
-from ltr_assets.store.pruning import clear_partials
+from ltr_assets.store.notices import Notice, Outcome, save_notice
 from ltr_assets.store.retraining import remember_retraining
 from ltr_assets.tracking.connection import Connection
 from ltr_assets.tracking.entries import dagster_url
 from ltr_assets.tracking.location import store_id
-from ltr_assets.tracking.sync import send_notices, sync_registry, warning_if_behind
+from ltr_assets.tracking.sync import clear_up, send_notices, sync_registry, warning_if_behind
 from ltr_assets.tracking.watchdog import start_watchdog
 from ltr_assets.tracking.webhook import check_webhook
 
@@ -31,24 +30,30 @@ class Tracker:
         self._notice = Notice(run_id, store_id())
         self._connection = Connection(dataset)
         self._watching = ExitStack()
-        self._has_started = False
+        self._has_started = self._is_open = False
+        self._earlier: list[Notice] = []
         self._link: dict[str, str] = {}
         self._unsent: dict[str, dict[str, Any]] = {}
         self._failure: LtrError | None = None
 
     def start(self) -> None:
-        """Send the notices that earlier runs left, leave one in case this run is killed, and open the MLflow run."""
+        """Leave a notice in case this run is killed. MLflow is not imported yet."""
         if self._has_started:
             return
         self._has_started = True
         watchdog = self._watching.enter_context(start_watchdog(self._dataset.name, self._dataset.source, home()))
         self._watching.callback(watchdog.kill)
-        if earlier := read_notices(self._dataset):
-            clear_partials(self._dataset)  # first, since they may be what fills the disk
+        self._earlier = clear_up(self._dataset)  # first, since their files may be what fills the disk
         save_notice(self._dataset, self._notice)
         remember_retraining(self._dataset)
+
+    def open(self) -> None:
+        """Send the notices that earlier runs left, and open the MLflow run."""
+        if self._is_open:
+            return
+        self._is_open = True
         with suppress(LtrError):  # this run's own logging will fail in the same way, and report it
-            send_notices(self._dataset, self._connection, earlier, self._webhook)
+            send_notices(self._dataset, self._connection, self._earlier, self._webhook)
         save_notice(self._dataset, self._notice)  # again, in case an earlier step of this run had left one of those
         self._link = self.log("start") or {}
         check_webhook(self._webhook)

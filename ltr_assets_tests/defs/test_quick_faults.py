@@ -45,7 +45,9 @@ def test_a_kill_in_each_phase(home, answer, webhook):
     assert run(dataset.source)["status"] == "promoted" and answer() != before
     assert new_statuses()[kills:] == ["FINISHED"] and not list(dataset.state.glob("*/.partial-*"))
     with open_instance() as instance:
-        assert [one.status.value for one in instance.get_runs()] == ["SUCCESS", *["FAILURE"] * kills]
+        last, *killed = [one.status.value for one in instance.get_runs()]
+    # A kill in one of the first three phases can come before Dagster knows of the run.
+    assert last == "SUCCESS" and set(killed) == {"FAILURE"} and kills - 3 <= len(killed) <= kills
 
 
 def test_a_disk_that_fills_during_a_run(home, answer, webhook):

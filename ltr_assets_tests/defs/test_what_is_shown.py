@@ -105,7 +105,7 @@ def test_edits_rollbacks_and_launchpad_settings_in_the_life_of_a_data_set(folder
 def test_terminating_in_the_ui_stops_ltr_run_before_anything_goes_live(folder, instance, status):
     class Terminates(Progress):
         def stage(self, name):
-            if name == {"canceling": "raw_corpus", "canceled": "evaluation_report"}[status]:
+            if name == {"canceling": "lambdamart_model", "canceled": "evaluation_report"}[status]:
                 getattr(instance, f"report_run_{status}")(instance.get_runs()[0])
 
     with pytest.raises(KeyboardInterrupt):

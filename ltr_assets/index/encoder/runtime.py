@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -65,6 +65,11 @@ class PreparedModel:
         self._torch: Any = None if self._onnx else _load_torch_model(torch_class, folder)
         # sentence-transformers changes its tokenizer's padding and truncation in every call.
         self._torch_lock = threading.Lock()
+
+
+def needs_torch(files: Iterable[str]) -> bool:
+    """Whether a model among these files of a bundle was not exported."""
+    return any(WEIGHTS_FOLDER in name.split("/") for name in files)
 
 
 def _load_torch_model(class_name: str, folder: Path) -> Any:

@@ -1,6 +1,6 @@
 """The candidates of a text data set are retrieved from the catalogue, or listed by the user."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from functools import cached_property, partial
 from pathlib import Path
@@ -35,7 +35,8 @@ from ltr_assets.pipeline.indexes import (
     lexical_index,
     query_vectors,
 )
-from ltr_assets.pipeline.shards import map_shards
+from ltr_assets.pipeline.shards import in_shards, map_shards
+from ltr_assets.pipeline.shared_ranking import each_on_cores
 from ltr_assets.pipeline.stage import Build
 from ltr_assets.ranker.ranker import BundleRanker
 from ltr_assets.request import DocumentAsQuery, Request
@@ -151,7 +152,8 @@ class TextCandidates:
         ]
 
     def scored_by(self, ranker: BundleRanker, queries: pd.DataFrame) -> pd.DataFrame:
-        rankings = zip(queries["query_id"], map(ranker.rank, self.requests(ranker, queries)), strict=True)
+        answers = each_on_cores(self._build, ranker, _results, self.requests(ranker, queries))
+        rankings = zip(queries["query_id"], answers, strict=True)
         rows = [{"query_id": query_id, **result} for query_id, results in rankings for result in results]
         return pd.DataFrame(rows, columns=[*PAIR, "score"])
 
@@ -167,7 +169,7 @@ class TextCandidates:
         neighbours: dict[str, np.ndarray] = {}
         work, shards = (
             partial(retrieve_shard, self._parts),
-            _in_shards(self._tasks_of(split, given, {}), QUERIES_A_SHARD),
+            in_shards(self._tasks_of(split, given, {}), QUERIES_A_SHARD),
         )
         for part, nearest in map_shards(self._build, work, shards, f"{split} candidates"):
             parts.append(part)
@@ -199,10 +201,10 @@ class TextCandidates:
         queries = split_queries(self._build)
         return self._tasks(queries[queries["split"] == split], pairs, neighbours)
 
-    def _with_featurizer(self, work: Callable[[list[Task]], Any], tasks: list[Task], description: str) -> Iterable[Any]:
+    def _with_featurizer(self, work: Callable[..., Any], tasks: list[Task], description: str) -> Iterable[Any]:
         """The further models use every core, or the GPU, from this one process."""
         has_models = runs_further_models(self._build.settings)
-        shards = _in_shards(tasks, _SLOW_QUERIES_A_SHARD if has_models else QUERIES_A_SHARD)
+        shards = in_shards(tasks, _SLOW_QUERIES_A_SHARD if has_models else QUERIES_A_SHARD)
         return map_shards(self._build, work, shards, description, threaded=has_models)
 
     def _tasks(
@@ -264,15 +266,15 @@ class TextCandidates:
         return [[one | own for one, own in zip(listed, logged.get(q, []), strict=True)] for listed, q in searches]
 
 
+def _results(ranker: BundleRanker, request: Request) -> list[dict[str, Any]]:
+    return ranker.rank(request).as_json()["results"]
+
+
 def _moment(date: Any) -> datetime | None:
     return None if pd.isna(date) else date.to_pydatetime()
 
 
-def _in_shards(tasks: list[Task], size: int) -> list[list[Task]]:
-    return [tasks[start : start + size] for start in range(0, len(tasks), size)]
-
-
-def _live_shard(parts: TextParts, plan: Path, names: list[str], shard: list[Task]) -> pd.DataFrame:
+def _live_shard(parts: TextParts, plan: Path, names: list[str], shard: Sequence[Task]) -> pd.DataFrame:
     events = [parts.event(task) for task in shard]
     table = pd.DataFrame(np.concatenate([loaded_featurizer(plan).matrix(one, names) for one in events]), columns=names)
     query_ids = np.repeat([task.query_id for task in shard], [len(event.candidates) for event in events])

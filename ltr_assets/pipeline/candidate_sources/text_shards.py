@@ -1,5 +1,6 @@
 """Retrieval and feature building for a few queries at a time, in this process or in a worker."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -80,7 +81,7 @@ def loaded_parts(parts: TextParts) -> tuple[Catalogue, History | None]:
     return catalogue, History(parts.history, catalogue.layout.analyzer) if parts.history else None
 
 
-def retrieve_shard(parts: TextParts, shard: list[Task]) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
+def retrieve_shard(parts: TextParts, shard: Sequence[Task]) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
     """The candidates with the classic signals, and each query's neighbours where retrieval found them on the way."""
     (catalogue, history), found, neighbours = loaded_parts(parts), [], {}
     for index in (catalogue.vectors, *([history.vectors] if history else [])):
@@ -98,5 +99,5 @@ def retrieve_shard(parts: TextParts, shard: list[Task]) -> tuple[pd.DataFrame, d
     return pd.DataFrame({"query_id": query_ids, **columns}), neighbours
 
 
-def feature_shard(parts: TextParts, plan: Path, names: list[str], shard: list[Task]) -> np.ndarray:
+def feature_shard(parts: TextParts, plan: Path, names: list[str], shard: Sequence[Task]) -> np.ndarray:
     return np.concatenate([loaded_featurizer(plan).matrix(parts.event(task), names) for task in shard])
