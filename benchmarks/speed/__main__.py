@@ -11,15 +11,19 @@ from pathlib import Path
 import click
 import psutil
 
+from benchmarks.speed.breadth import breadth, thorough
 from benchmarks.speed.commands import commands
 from benchmarks.speed.harness import Bench
 from benchmarks.speed.parts import encoding, ndcg, vectors
 from benchmarks.speed.queries import http, rank_query
 from benchmarks.speed.runs import runs
 from benchmarks.speed.scale import scale, table
+from benchmarks.speed.shared_cores import shared_cores
 from ltr_assets.threads import usable_cores
 
-PARTS = {part.__name__: part for part in (runs, rank_query, http, ndcg, encoding, commands, vectors, table, scale)}
+_AGAINST_PEERS = (runs, rank_query, http, ndcg, encoding)
+_ALONE = (shared_cores, breadth, thorough, commands, vectors, table, scale)
+PARTS = {part.__name__: part for part in (*_AGAINST_PEERS, *_ALONE)}
 
 
 @click.command(help=__doc__)

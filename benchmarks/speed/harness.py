@@ -64,9 +64,9 @@ def _memory_of(process):
     return sum(size.rss for size in sizes) - sum(mapped) + max(mapped, default=0)
 
 
-def ltr_run(dataset, home, **options):
+def ltr_run(dataset, home, *arguments, **options):
     """A rejected model took the same work as a promoted one."""
-    return python(*LTR, "run", dataset, "--json", passing=(0, 1), LTR_HOME=home, **options)
+    return python(*LTR, "run", dataset, "--json", *arguments, passing=(0, 1), LTR_HOME=home, **options)
 
 
 def median_seconds(runs):

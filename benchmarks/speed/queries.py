@@ -27,7 +27,7 @@ _QUIET_POOLS = {"OPENBLAS_NUM_THREADS": 1, "TOKENIZERS_PARALLELISM": "false"}
 
 def rank_query(bench):
     file = bench.folder() / "queries.json"
-    file.write_text(json.dumps(_test_queries(bench)))
+    file.write_text(json.dumps(travel_test_queries(bench)))
 
     def milliseconds(*arguments, **variables):
         command = ("-m", "benchmarks.speed.latency", file, *arguments)
@@ -40,13 +40,13 @@ def rank_query(bench):
         *LTR, "run", bench.data / "travel", "--set", "recipe=classic", "--json", passing=(0, 1), LTR_HOME=classic
     )
     heading("One query, with retrieval: the median", "Recipe", "ltr-assets", "Peer", "Ratio", "Must reach")
-    for recipe, bundle, least in (("default", _bundle(bench), 1), ("classic", run.result["paths"]["model"], 2)):
+    for recipe, bundle, least in (("default", travel_bundle(bench), 1), ("classic", run.result["paths"]["model"], 2)):
         ours = milliseconds(bundle)
         row(recipe, f"{ours:.2f} ms", f"{peer:.2f} ms", *against(peer / ours, least))
 
 
 def http(bench):
-    bundle, queries = _bundle(bench), _test_queries(bench)
+    bundle, queries = travel_bundle(bench), travel_test_queries(bench)
     peer = {"PEER_FOLDER": bench.trained_peer("travel"), **_QUIET_POOLS, **bench.offline}
 
     def rate(command, workers, **variables):
@@ -63,14 +63,30 @@ def http(bench):
         row(workers, f"{ours:.0f} /s", f"{theirs:.0f} /s", *against(ours / theirs, 1))
 
 
-def _bundle(bench):
+def travel_bundle(bench):
     # The newest, since retraining may have cleared the first away.
     manifests = bench.trained("travel")[0].glob(f"data/state/travel/lambdamart_model/*/{MANIFEST}")
     return max(manifests, key=lambda path: path.stat().st_mtime).parent
 
 
-def _test_queries(bench):
+def travel_test_queries(bench):
     return pd.read_csv(bench.data / "travel" / "queries.csv").query("split == 'test'")["query"].tolist()
+
+
+@contextmanager
+def client(bundle, home, *options):
+    """Serves the bundle, and gives a function that sends it one request and returns the answer."""
+    with _server((*LTR, "serve", "--dataset", bundle, *options), 1, LTR_HOME=home) as port:
+        connection = HTTPConnection("127.0.0.1", port, timeout=_START_SECONDS)
+
+        def send(path, body, method="POST"):
+            connection.request(method, path, json.dumps(body).encode(), {"Content-Type": "application/json"})
+            answer = json.load(response := connection.getresponse())
+            assert response.status == 200, answer
+            return answer
+
+        with closing(connection):
+            yield send
 
 
 @contextmanager
