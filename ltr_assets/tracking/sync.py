@@ -44,10 +44,12 @@ def clear_up(dataset: Dataset) -> list[Notice]:
 
 
 def send_notices(dataset: Dataset, connection: Connection, notices: list[Notice], webhook: str | None = None) -> None:
-    """Tell the webhook, and then MLflow, how runs ended. A notice stays on disk until both have taken it.
+    """Tell the webhook, and then MLflow, how runs ended. A notice stays on disk until both have taken it."""
+    log_notices(dataset, connection, post_notices(dataset, notices, webhook))
 
-    A webhook that stays down is given up after a day.
-    """
+
+def post_notices(dataset: Dataset, notices: list[Notice], webhook: str | None) -> list[Notice]:
+    """Returns the notices as they are then saved. A webhook that stays down is given up after a day."""
     address, is_up, saved = webhook or webhook_of(dataset), True, []
     for notice in notices:
         if not notice.told and address and not notice.is_good:
@@ -56,14 +58,18 @@ def send_notices(dataset: Dataset, connection: Connection, notices: list[Notice]
             notice = replace(notice, told=is_up or time.time() - first_tried > _RETRY_SECONDS, first_tried=first_tried)
         if notice.outcome == "promoted":
             forget_last(dataset)
-        saved.append(replace(notice, told=True) if notice.is_good else notice)
+        saved.append(replace(notice, told=True) if notice.is_good or not address else notice)
         with suppress(OSError):  # on a full disk MLflow may still be told
             save_notice(dataset, saved[-1])
-    for notice in saved:
+    return saved
+
+
+def log_notices(dataset: Dataset, connection: Connection, notices: list[Notice]) -> None:
+    for notice in notices:
         if notice.store == store_id():
             with connection.experiment() as experiment:
                 experiment.end(notice)
-            save_notice(dataset, replace(notice, store=None, told=notice.told or not address))
+            save_notice(dataset, replace(notice, store=None))
 
 
 def sync_registry(dataset: Dataset, connection: Connection, *, force: bool = False) -> None:

@@ -14,7 +14,7 @@ from ltr_assets.store.retraining import remember_retraining
 from ltr_assets.tracking.connection import Connection
 from ltr_assets.tracking.entries import dagster_url
 from ltr_assets.tracking.location import store_id
-from ltr_assets.tracking.sync import clear_up, send_notices, sync_registry, warning_if_behind
+from ltr_assets.tracking.sync import clear_up, log_notices, post_notices, send_notices, sync_registry, warning_if_behind
 from ltr_assets.tracking.watchdog import start_watchdog
 from ltr_assets.tracking.webhook import check_webhook
 
@@ -37,23 +37,24 @@ class Tracker:
         self._failure: LtrError | None = None
 
     def start(self) -> None:
-        """Leave a notice in case this run is killed. MLflow is not imported yet."""
+        """Post how earlier runs ended, and leave a notice in case this one is killed. MLflow is not imported yet."""
         if self._has_started:
             return
         self._has_started = True
         watchdog = self._watching.enter_context(start_watchdog(self._dataset.name, self._dataset.source, home()))
         self._watching.callback(watchdog.kill)
-        self._earlier = clear_up(self._dataset)  # first, since their files may be what fills the disk
+        earlier = clear_up(self._dataset)  # first, since their files may be what fills the disk
         save_notice(self._dataset, self._notice)
         remember_retraining(self._dataset)
+        self._earlier = post_notices(self._dataset, earlier, self._webhook)
 
     def open(self) -> None:
-        """Send the notices that earlier runs left, and open the MLflow run."""
+        """Tell MLflow how earlier runs ended, and open the MLflow run."""
         if self._is_open:
             return
         self._is_open = True
         with suppress(LtrError):  # this run's own logging will fail in the same way, and report it
-            send_notices(self._dataset, self._connection, self._earlier, self._webhook)
+            log_notices(self._dataset, self._connection, self._earlier)
         save_notice(self._dataset, self._notice)  # again, in case an earlier step of this run had left one of those
         self._link = self.log("start") or {}
         check_webhook(self._webhook)
