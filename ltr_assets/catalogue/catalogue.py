@@ -1,5 +1,6 @@
 """The stored documents, and taking some of them as a request's candidates."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
@@ -96,14 +97,16 @@ class Catalogue:
         """Marks the rows for which a filter's condition holds."""
         return self.table.passing(condition)
 
-    def id_with_text(self, text: str) -> str | None:
-        """The one document that has this as its title, its text, or the two joined. Spacing does not count."""
-        text = single_spaced(text)
-        found = [i for i, record in self.documents(self._may_have_text(text)).items() if text in spellings(record)]
-        return found[0] if len(found) == 1 else None
+    def ids_with_text(self, texts: Sequence[str]) -> list[str | None]:
+        """For each text, the one document that has it as its title, its text or the two joined, spacing aside."""
+        texts, owners = list(map(single_spaced, texts)), defaultdict(list)
+        for doc_id, record in self.documents(self._may_have_text(texts)).items():
+            for spelling in spellings(record):
+                owners[spelling].append(doc_id)
+        return [owners[text][0] if len(owners[text]) == 1 else None for text in texts]
 
-    def _may_have_text(self, text: str) -> list[str]:
-        return self.table.arrow["doc_id"].take(self.table.rows_with_text(text)).to_pylist()
+    def _may_have_text(self, texts: Sequence[str]) -> list[str]:
+        return self.table.arrow["doc_id"].take(self.table.rows_with_text(texts)).to_pylist()
 
 
 class Search:

@@ -115,7 +115,7 @@ class ChangedCatalogue(Catalogue):
 
         return self._cached(condition, marked)
 
-    def _may_have_text(self, text: str) -> list[str]:
+    def _may_have_text(self, texts: Sequence[str]) -> list[str]:
         def by_text() -> dict[str, list[str]]:
             found: dict[str, list[str]] = {}
             for doc_id, record in self._written.items():
@@ -123,7 +123,8 @@ class ChangedCatalogue(Catalogue):
                     found.setdefault(spelling, []).append(doc_id)
             return found
 
-        return super()._may_have_text(text) + self._cached("texts", by_text).get(text, [])
+        written = self._cached("texts", by_text)
+        return super()._may_have_text(texts) + [doc_id for text in set(texts) for doc_id in written.get(text, ())]
 
     def _with_values(self, doc_ids: Sequence[str] | np.ndarray, values: np.ndarray) -> tuple[Self, np.ndarray]:
         changed, rows = self._copy(), self.rows_of(doc_ids)

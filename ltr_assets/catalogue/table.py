@@ -28,10 +28,11 @@ class DocumentTable:
     def records(self, rows: np.ndarray) -> list[dict[str, Any]]:
         return self.arrow.take(rows).to_pylist()
 
-    def rows_with_text(self, text: str) -> np.ndarray:
-        """The rows that may have this among their `spellings`."""
-        hashes, rows = self._by_text
-        return rows[hashes.searchsorted(hash(text)) : hashes.searchsorted(hash(text), "right")]
+    def rows_with_text(self, texts: Iterable[str]) -> np.ndarray:
+        """The rows that may have one of these among their `spellings`."""
+        (hashes, rows), wanted = self._by_text, np.array(list(map(hash, set(texts))), np.int64)
+        spans = zip(hashes.searchsorted(wanted), hashes.searchsorted(wanted, "right"), strict=True)
+        return np.concatenate([rows[:0], *(rows[start:end] for start, end in spans)])
 
     @cached_property
     def _by_text(self) -> tuple[np.ndarray, np.ndarray]:

@@ -97,7 +97,7 @@ class TextSource:
         return self.catalogue.documents(doc_ids)
 
     def ids_with_text(self, texts: Sequence[str]) -> list[str | None]:
-        return list(map(self.catalogue.id_with_text, texts))
+        return self.catalogue.ids_with_text(texts)
 
     def sample_request(self, query: str) -> Request:
         return Request(query, vector=None if self.encoder else np.ones(self.stored.dimension))
