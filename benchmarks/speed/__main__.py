@@ -11,7 +11,7 @@ from pathlib import Path
 import click
 import psutil
 
-from benchmarks.speed.breadth import breadth, thorough
+from benchmarks.speed.breadth import breadth, click_log, thorough
 from benchmarks.speed.commands import commands
 from benchmarks.speed.harness import Bench
 from benchmarks.speed.parts import encoding, ndcg, vectors
@@ -22,7 +22,7 @@ from benchmarks.speed.shared_cores import shared_cores
 from ltr_assets.threads import usable_cores
 
 _AGAINST_PEERS = (runs, rank_query, http, ndcg, encoding)
-_ALONE = (shared_cores, breadth, thorough, commands, vectors, table, scale)
+_ALONE = (shared_cores, breadth, click_log, thorough, commands, vectors, table, scale)
 PARTS = {part.__name__: part for part in (*_AGAINST_PEERS, *_ALONE)}
 
 
@@ -32,12 +32,15 @@ PARTS = {part.__name__: part for part in (*_AGAINST_PEERS, *_ALONE)}
 @click.option("--repeats", default=3, type=click.IntRange(min=1), help="Times are the medians of so many.")
 @click.option("--scale", "scales", multiple=True, default=(1, 10, 70), type=click.IntRange(min=1), help="Repeatable.")
 @click.option("--table-rows", default=1_200_000, type=click.IntRange(min=12_000))
-def main(parts, data, repeats, scales, table_rows):
+@click.option("--vectors", "kept", type=Path, help="Keep the vectors of `breadth` and `thorough` here for next time.")
+def main(parts, data, repeats, scales, table_rows, kept):
     memory = psutil.virtual_memory().total / 2**30
     click.echo(f"{usable_cores()} cores, {memory:.0f} GiB, {platform.platform()}, Python {platform.python_version()}")
     failed = []
     with tempfile.TemporaryDirectory(prefix="ltr-speed-") as scratch:
-        bench = Bench(data.resolve(), Path(scratch), repeats, scales, table_rows)
+        bench = Bench(
+            data.resolve(), Path(scratch), repeats, scales, table_rows, (kept or Path(scratch, "vectors")).resolve()
+        )
         for name in parts or PARTS:
             started = time.perf_counter()
             try:

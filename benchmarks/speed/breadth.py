@@ -11,9 +11,9 @@ import pandas as pd
 
 from benchmarks.speed.harness import LTR, heading, ltr_run, python, row
 from benchmarks.speed.queries import client, travel_test_queries
+from ltr_assets.catalogue.store import CatalogueStore
 from ltr_assets.ranker.ranker import BundleRanker
 from ltr_assets.sources.clicks.simulation import Shop
-from ltr_assets.store.catalogues import find_catalogue
 
 SIZES = (1, 10)
 CALLS = 60
@@ -25,6 +25,9 @@ _JOB = ("-m", "dagster", "job", "execute", "-m", "ltr_assets.definitions", "-j")
 
 def breadth(bench):
     _table("Judged queries", [_judged(bench, size) for size in SIZES])
+
+
+def click_log(bench):
     _table("A click log", [_logged(bench, size) for size in SIZES])
 
 
@@ -39,14 +42,14 @@ def _table(title, columns):
 
 
 def _judged(bench, size):
-    folder, home, queries = _grown_travel(bench, size), bench.folder(), travel_test_queries(bench)[:CALLS]
+    folder, home, queries = _grown_travel(bench, size), bench.home_with_vectors(), travel_test_queries(bench)[:CALLS]
     seconds, bundle = _trained(folder, home)
-    ranker = BundleRanker(bundle, find_catalogue(bundle))
+    ranker = BundleRanker(bundle, CatalogueStore(bench.folder(), bench.folder()))
     titles = {
         query: [one.fields["title"] for one in ranker.rank_query(query, k=50, fields=["title"])] for query in queries
     }
     seconds |= _searches(bundle, home, queries)
-    seconds["A search in a batch", "Python"] = _each(ranker.rank_many, [queries]) / len(queries)
+    seconds["A search in a batch", "Python"] = _each(BundleRanker(bundle).rank_many, [queries]) / len(queries)
     for name, kept in FILTERS.items():
         seconds[f"A {name} filter", "Python"] = _each(lambda query, f=kept: ranker.rank_query(query, filter=f), queries)
     command = (*LTR, "rank", queries[0], "--dataset", bundle, "--filter", json.dumps(FILTERS["narrow"]))
@@ -73,7 +76,7 @@ def _judged(bench, size):
 
 
 def _logged(bench, size):
-    folder, home, shop = bench.folder() / "shop", bench.folder(), Shop(documents=600 * size)
+    folder, home, shop = bench.folder() / "shop", bench.home_with_vectors(), Shop(documents=600 * size)
     folder.mkdir()
     shop.documents.to_csv(folder / "documents.csv", index=False)
     shop.log(10_000 * size, "position").to_csv(folder / "clicks.csv", index=False)
@@ -82,7 +85,7 @@ def _logged(bench, size):
 
 
 def _thorough(bench, size):
-    folder, home = _grown_travel(bench, size), bench.folder()
+    folder, home = _grown_travel(bench, size), bench.home_with_vectors()
     queries, judgments = (pd.read_csv(folder / f"{name}.csv") for name in ("queries", "judgments"))
     queries = queries.sample(THOROUGH_QUERIES, random_state=0)
     queries.to_csv(folder / "queries.csv", index=False)
@@ -94,13 +97,15 @@ def _thorough(bench, size):
 
 def _trained(folder, home):
     """The times of a first run, and of a whole one with the vectors cached; and the bundle."""
-    first, config = ltr_run(folder, home, *_ANY_GAIN), home / "force.json"
+    """The seconds of a retrain that finds its vectors cached and a model live; and the bundle."""
+    ltr_run(folder, home, *_ANY_GAIN)
+    config = home / "force.json"
     config.write_text(json.dumps({"resources": {f"ltr_{folder.name}": {"config": {"force": True, "seed": 1}}}}))
     homes = {"LTR_HOME": home, "DAGSTER_HOME": home / "data" / "dagster"}
     job = python(*_JOB, f"retrain_{folder.name}", "--config", config, passing=(0, 1), **homes)
     assert any(home.glob("data/state/*/generation.json")), "Dagster's job did not start"
     again = ltr_run(folder, home, "--force", "--set", "seed=2", *_ANY_GAIN)
-    seconds = {("A first run", "CLI"): first, ("A retrain", "CLI"): again, ("A retrain", "Dagster"): job}
+    seconds = {("A retrain", "CLI"): again, ("A retrain", "Dagster"): job}
     return {work: run.seconds for work, run in seconds.items()}, Path(again.result["paths"]["model"])
 
 

@@ -96,11 +96,19 @@ class Bench:
     repeats: int
     scales: tuple[int, ...]
     table_rows: int
+    vectors: Path
     homes: dict = field(default_factory=dict)
     peers: dict = field(default_factory=dict)
 
     def folder(self):
         return Path(tempfile.mkdtemp(dir=self.scratch))
+
+    def home_with_vectors(self):
+        """A new LTR_HOME that shares one vector cache with the others, for parts that do not time the encoding."""
+        (data := self.folder() / "data").mkdir()
+        self.vectors.mkdir(parents=True, exist_ok=True)
+        (data / "vectors").symlink_to(self.vectors)
+        return data.parent
 
     @cached_property
     def offline(self):
