@@ -31,7 +31,7 @@ def log_entry(
 ) -> dict[str, Any]:
     """`results` are those shown, with `logged_columns` among their fields."""
     columns, bundle = logged_columns(served), served.ranker.bundle
-    context = ranking.context.items()
+    context, is_supplied = ranking.context.items(), served.is_text and not bundle.has_encoder
     shown = [
         {"doc_id": result.doc_id, "position": position, "values": {name: result.fields.get(name) for name in columns}}
         | ({"team": team} if (team := teams.get(result.doc_id)) else {})
@@ -47,4 +47,4 @@ def log_entry(
         "dataset": bundle.about["dataset"],
         "version": served.version,
         "model_version": bundle.id,
-    }
+    } | ({"vector": arguments.get("vector")} if is_supplied else {})

@@ -20,7 +20,7 @@ from ltr_assets.sources.loading import WITHOUT_LABELS, load
 from ltr_assets.sources.must_pass import must_pass_rows
 from ltr_assets.sources.reading import Reading
 from ltr_assets.sources.references import reconcile, respelled
-from ltr_assets.sources.server_logs import is_search_log
+from ltr_assets.sources.server_logs import QUERY_VECTOR, is_search_log
 from ltr_assets.sources.synthetic import Scorer, generate
 from ltr_assets.sources.values import as_text, filled
 from ltr_assets.sources.vector_check import refuse_unrelated
@@ -46,6 +46,10 @@ def read_files(folder: Path, reading: Reading) -> Corpus:
     files, frames = find_tables(folder, reading.settings), {}
     if "clicks" in files and "judgments" in files:
         _choose_labels(files, reading)
+    if "clicks" in files and "features" not in files and all(map(is_search_log, files["clicks"])):
+        # A search that is not among the judged queries would be left out.
+        unneeded = [*files.pop("queries", ()), *files.pop("query_vectors", ())]
+        _skip(unneeded, "the log of `ltr serve` has its own queries", reading, warn=False)
     for role in (*_CLEANERS, *_PAIRED, "must_pass"):
         if role in files:
             with reading.collecting():
@@ -234,6 +238,8 @@ def _from_text(folder: Path, files: dict[str, list[Path]], frames: Frames, readi
         _candidates(frames, reading),
     )
     document_vectors = own_vectors(corpus.documents, documents, files, "document_vectors", reading)
+    if document_vectors is not None and QUERY_VECTOR in graded and "queries" not in frames:
+        queries = graded.dropna(subset=QUERY_VECTOR).rename(columns={QUERY_VECTOR: "vector"})
     query_vectors = own_vectors(corpus.queries, queries, files, "query_vectors", reading)
     refuse_unpaired(document_vectors, query_vectors, folder)
     return replace(corpus, document_vectors=document_vectors, query_vectors=query_vectors)

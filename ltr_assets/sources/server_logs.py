@@ -7,6 +7,8 @@ from pathlib import Path
 FORMAT = 1
 LINE_START = b'{"log_format":'
 _NAME = re.compile(r"clicks-\d{8}-[0-9a-f]{6}\.jsonl(\.gz)?")
+QUERY_VECTOR = "query_vector"
+"""The column for the vector that a caller sent with its query."""
 
 
 def is_search_log(path: Path) -> bool:

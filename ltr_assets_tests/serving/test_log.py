@@ -1,7 +1,10 @@
 import json
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from random import Random
 
+import numpy as np
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
@@ -18,7 +21,7 @@ from ltr_assets.sources.reading import Reading
 from ltr_assets.store.datasets import Dataset
 from ltr_assets.store.live import Models, Version, write_models
 from ltr_assets.store.locating import locate
-from ltr_assets_tests.bundles import table_model, text_model
+from ltr_assets_tests.bundles import embedded, table_model, text_model, vector_model
 from ltr_assets_tests.servers import client_of, live_of
 from ltr_assets_tests.support import build_of, write_dataset
 
@@ -199,3 +202,19 @@ def test_the_sides_are_versions_the_live_model_or_a_baseline(tmp_path):
     assert sides("live", "baseline") == [("version 2", False, True), ("version 2", True, True)]
     with pytest.raises(InputError, match="no version 3"):
         sides("3", "live")
+
+
+@pytest.mark.parametrize("model", [text_model, vector_model])
+def test_a_log_beside_judged_queries_trains_on_every_search(tmp_path, model):
+    folder = shutil.copytree(model().source, tmp_path / "shop")
+    searcher, titles = Searcher(live_of(model()), LogWriter(folder)), pd.read_csv(folder / "documents.csv")["title"]
+    queries = [f"{title} again" for title in titles.dropna().unique()[:20]]
+    vectors = dict(zip(queries, embedded(pd.Series(queries), 6).tolist(), strict=True))
+    for number, query in enumerate(queries * 3):
+        supplied = {"vector": vectors[query]} if model is vector_model else {}
+        answer = searcher.search({"query": query, "date": f"2024-03-01T00:{number:02}", **supplied})
+        searcher.log.feedback(answer["search_id"], answer["results"][number % 3].doc_id, "click")
+    corpus = data.corpus_of(build_of(folder))
+    assert set(corpus.queries["query"]) == set(queries) and corpus.notes["clicks"]["clicks"] == 60
+    if model is vector_model:
+        assert corpus.query_vectors == pytest.approx(np.array([vectors[text] for text in corpus.queries["query"]]))

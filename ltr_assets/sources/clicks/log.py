@@ -14,9 +14,10 @@ from ltr_assets.sources.clicks.positions import PINNED, page_numbers, positions
 from ltr_assets.sources.clicks.roles import FURTHER, further_columns
 from ltr_assets.sources.columns import missing_column
 from ltr_assets.sources.reading import Reading
+from ltr_assets.sources.server_logs import QUERY_VECTOR
 from ltr_assets.sources.values import as_dates, as_text
 
-_NAMES = ("query_id", "query", "doc_id", "title", "text")
+_NAMES = ("query_id", "query", "doc_id", "title", "text", QUERY_VECTOR)
 _OURS = (*_NAMES, "search_id", "date", "position", "clicked", "converted", "impressions", "action", "offset")
 _LONGEST_SEARCH = pd.Timedelta(hours=1)
 _LIST_LENGTH = 4

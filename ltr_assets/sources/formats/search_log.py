@@ -15,7 +15,7 @@ from pydantic_core import from_json
 from ltr_assets.errors import InputError
 from ltr_assets.sources.formats.typed_cells import from_values, to_frame
 from ltr_assets.sources.reading import Reading
-from ltr_assets.sources.server_logs import FORMAT, LINE_START
+from ltr_assets.sources.server_logs import FORMAT, LINE_START, QUERY_VECTOR
 
 _MOST_CONTEXT_NAMES = 200
 
@@ -49,7 +49,7 @@ def impressions(paths: Sequence[Path], reading: Reading) -> pd.DataFrame:
     """One row for each result shown. The context's columns begin with `context.`, and a result's with `value.`."""
     columns: dict[str, list[Any]] = {}
     lines: dict[Path, list[int]] = defaultdict(list)
-    count, context_names = 0, set[str]()
+    count, context_names, with_vector = 0, set[str](), set[str]()
     for path, line, search in searches(paths, reading):
         results = search["results"]
         shared = {"search_id": search["search_id"], "query": search["query"], "date": search["time"]}
@@ -61,6 +61,9 @@ def impressions(paths: Sequence[Path], reading: Reading) -> pd.DataFrame:
         cells |= {name: [r[name] for r in results] for name in ("doc_id", "position", "clicked", "converted")}
         for name in dict.fromkeys(name for result in results for name in result["values"]):
             cells[f"value.{name}"] = [result["values"].get(name) for result in results]
+        if "vector" in search and results and search["query"] not in with_vector:  # once a query, since it is large
+            with_vector.add(search["query"])
+            cells[QUERY_VECTOR] = [str(search["vector"])]
         for name, values in cells.items():
             column = columns.setdefault(name, [])
             column += [None] * (count - len(column)) + values
