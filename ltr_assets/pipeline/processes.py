@@ -53,15 +53,10 @@ def map_on_cores(owner: object, function: Callable[[Shard], Output], shards: Seq
                 sent[left[0]] = _pool_of[owner].submit(function, shards[left[0]])
                 left.popleft()
 
-    def take_back() -> int:
-        number, result = sent.popitem()
-        result.cancel()
-        return number
-
     for wanted in range(len(shards)):
         exchange_with_helpers()
         while wanted not in made:
-            number, started = left.popleft() if left else take_back(), time.thread_time()
+            number, started = left.popleft() if left else sent.popitem()[0], time.thread_time()
             made[number] = function(shards[number])
             if (time.thread_time() - started) * len(left) > SECONDS_WORTH_HELPERS:
                 start_helpers(owner, function)
