@@ -89,12 +89,12 @@ def test_a_kill_in_each_asset(tmp_path, home, webhook):
 
     places = {stage.name: f"/state/shop/{stage.name}/" for stage in STAGES} | {"promoted_model": "/live.json"}
     del places["encoder"]  # a changed document does not make it again
-    # In the order in which they run, since what was finished before a kill is not made again.
-    order = sorted(
-        places, key=lambda name: max((p.stat().st_mtime for p in state.glob(f"{name}/*.json")), default=9e99)
-    )
-    for name in order:
-        kill(stopped_run(places[name], folder), with_children=True)
+    of_the_first_run = set(state.glob("*/*.json"))
+    for name, place in places.items():
+        # A stage that ran beside the one that was killed before may have finished.
+        for result in set(state.glob(f"{name}/*.json")) - of_the_first_run:
+            result.unlink()
+        kill(stopped_run(place, folder), with_children=True)
         assert list(state.glob(f"{name}/.partial-*")) or list(state.glob(".partial-*"))
         assert Ranker.load("shop").rank_query("clean a tent") == answer
 
@@ -105,7 +105,9 @@ def test_a_kill_in_each_asset(tmp_path, home, webhook):
     assert sorted(statuses("shop")) == ["FINISHED"] * 2 + ["KILLED"] * len(places)
     assert [body["status"] for body in webhook.posts] == ["killed"] * len(places)
     with open_instance() as instance:
-        assert [one.status.value for one in instance.get_runs()] == ["SUCCESS", *["FAILURE"] * len(places), "SUCCESS"]
+        newest, *killed, oldest = [one.status.value for one in instance.get_runs()]
+    # A kill before lambdamart_model can come before Dagster knows of the run.
+    assert (newest, set(killed), oldest) == ("SUCCESS", {"FAILURE"}, "SUCCESS") and 4 <= len(killed) <= len(places)
     scratch = run(folder, force=True)
     assert scratch["paths"]["model"] != outcome["paths"]["model"]
     assert Path(scratch["paths"]["test_scores"]).read_bytes() == Path(outcome["paths"]["test_scores"]).read_bytes()
