@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 
 FORMAT = 1
-LINE_START = b'{"log_format":'
-_NAME = re.compile(r"clicks-\d{8}-[0-9a-f]{6}\.jsonl(\.gz)?")
+_FIRST_BYTES = 4096
+_NAME = re.compile(r"clicks-\d{8}-[0-9a-f]{6}\.jsonl(\.gz)?", re.IGNORECASE)
 QUERY_VECTOR = "query_vector"
 """The column for the vector that a caller sent with its query."""
 
@@ -15,7 +15,7 @@ def is_search_log(path: Path) -> bool:
     """By the name that the server gave it, or for one that was renamed, by its first line."""
     if _NAME.fullmatch(path.name):
         return True
-    if path.suffix != ".jsonl" or not path.is_file() or not os.access(path, os.R_OK):
+    if path.suffix.lower() != ".jsonl" or not path.is_file() or not os.access(path, os.R_OK):
         return False
     with path.open("rb") as file:
-        return file.read(len(LINE_START)) == LINE_START
+        return b'"log_format":' in file.readline(_FIRST_BYTES)

@@ -18,6 +18,7 @@ from ltr_assets.serving.options import Options
 from ltr_assets.serving.searcher import Searcher, Side
 from ltr_assets.sources.formats.search_log import impressions
 from ltr_assets.sources.reading import Reading
+from ltr_assets.sources.server_logs import is_search_log
 from ltr_assets.store.datasets import Dataset
 from ltr_assets.store.live import Models, Version, write_models
 from ltr_assets.store.locating import locate
@@ -109,6 +110,36 @@ def test_half_a_line_harms_neither_a_reader_nor_later_lines(tmp_path):
     log.feedback(log.search(entry()), "a", "click")
     rows, [warning] = read(tmp_path)
     assert (rows["clicked"].tolist(), "line 2: a line is cut short" in warning) == ([0, 0, 1, 0], True)
+
+
+def rewritten_log(folder, rewrite):
+    """Two searches with a click on the second; then each event goes through `rewrite`."""
+    log = LogWriter(folder)
+    log.search(entry("feedback"))
+    log.feedback(log.search(entry()), "a", "click")
+    [path] = folder.glob("clicks-*")
+    path.write_text("".join(rewrite(json.loads(line)) + "\n" for line in path.read_text().splitlines()))
+    return path
+
+
+def test_a_log_that_another_program_saved_again_reads_the_same(tmp_path):
+    path = rewritten_log(tmp_path, lambda event: json.dumps(event, sort_keys=True))
+    assert is_search_log(path.rename(tmp_path / "clicks-old.JSONL"))
+    rows, warnings = read(tmp_path)
+    assert (rows["clicked"].tolist(), warnings) == ([0, 0, 1, 0], [])
+
+
+@pytest.mark.parametrize("damage", [{"query": None}, {"results": [{}]}, {"event": "other"}, {"log_format": None}])
+def test_a_line_that_lacks_a_value_is_named_and_left_out(tmp_path, damage):
+    rewritten_log(tmp_path, lambda event: json.dumps(event | damage if event.get("query") == "feedback" else event))
+    rows, [warning] = read(tmp_path)
+    assert (rows["clicked"].tolist(), "line 1: a line is cut short or damaged" in warning) == ([1, 0], True)
+
+
+def test_a_newer_format_is_refused_whatever_its_keys(tmp_path):
+    rewritten_log(tmp_path, lambda _: '{"log_format": 2}')
+    with pytest.raises(InputError, match="line 1: the log has format 2"):
+        read(tmp_path)
 
 
 def test_writers_at_once_lose_nothing(tmp_path):

@@ -7,20 +7,53 @@ import io
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import pandas as pd
-from pydantic_core import from_json
+from pydantic import Field, TypeAdapter, ValidationError, with_config
+from typing_extensions import TypedDict  # pydantic refuses the standard one before Python 3.12
 
 from ltr_assets.errors import InputError
 from ltr_assets.sources.formats.typed_cells import from_values, to_frame
 from ltr_assets.sources.reading import Reading
-from ltr_assets.sources.server_logs import FORMAT, LINE_START, QUERY_VECTOR
+from ltr_assets.sources.server_logs import FORMAT, QUERY_VECTOR
 
 _MOST_CONTEXT_NAMES = 200
 
 Actions = dict[tuple[str, str], set[str]]
 """What was done to each result, by search id and document id."""
+
+
+class _Line(TypedDict):
+    log_format: int
+
+
+class _Feedback(_Line):
+    event: Literal["feedback"]
+    search_id: str
+    doc_id: str
+    action: str
+
+
+@with_config({"extra": "allow"})
+class _Result(TypedDict):
+    doc_id: str
+    position: int
+    values: dict[str, Any]
+
+
+@with_config({"extra": "allow"})
+class _Search(_Line):
+    event: Literal["search"]
+    search_id: str
+    time: str
+    query: str
+    context: dict[str, Any]
+    results: list[_Result]
+
+
+_LINE = TypeAdapter(_Line)
+_EVENT: TypeAdapter[Any] = TypeAdapter(Annotated[_Search | _Feedback, Field(discriminator="event")])
 
 
 def searches(paths: Sequence[Path], reading: Reading) -> Iterator[tuple[Path, int, dict[str, Any]]]:
@@ -82,24 +115,29 @@ def impressions(paths: Sequence[Path], reading: Reading) -> pd.DataFrame:
 
 
 def _events(paths: Sequence[Path], reading: Reading, kind: str) -> Iterator[tuple[Path, int, dict[str, Any]]]:
-    feedback_start = LINE_START + b'%d,"event":"feedback"' % FORMAT
     for path in paths:
         damaged = []
         for number, line in enumerate(io.BytesIO(reading.bytes(path)), 1):
-            if line.startswith(feedback_start) != (kind == "feedback") or line.isspace():
+            # Only the pass for searches parses every line, so it alone counts the damaged ones.
+            if line.isspace() or (kind == "feedback" and b'"feedback"' not in line):
                 continue
-            try:
-                event = from_json(line)
-                written = event["log_format"]
-            except (ValueError, KeyError, TypeError):
-                # A last line without its end is still being written.
-                damaged += [number] if line.endswith(b"\n") else []
-                continue
-            if written != FORMAT:
+            event = _parsed(line, _EVENT)
+            if (written := (event or _parsed(line, _LINE)).get("log_format", FORMAT)) != FORMAT:
                 raise InputError(
                     f"{path}, line {number}: the log has format {written}, and this release reads {FORMAT}. "
                     "Upgrade ltr-assets."
                 )
-            yield path, number, event
+            if event.get("event") == kind:
+                yield path, number, event
+            elif not event and kind == "search" and line.endswith(b"\n"):  # a line with no end is still being written
+                damaged.append(number)
         broken = pd.Series("", reading.index(path, damaged))
         reading.warn("files_readable", broken, "a line is cut short or damaged", "It is left out.")
+
+
+def _parsed(line: bytes, shape: TypeAdapter[Any]) -> dict[str, Any]:
+    """Empty unless the line has that shape."""
+    try:
+        return dict(shape.validate_json(line))
+    except ValidationError:
+        return {}
