@@ -96,7 +96,6 @@ def _thorough(bench, size):
 
 
 def _trained(folder, home):
-    """The times of a first run, and of a whole one with the vectors cached; and the bundle."""
     """The seconds of a retrain that finds its vectors cached and a model live; and the bundle."""
     ltr_run(folder, home, *_ANY_GAIN)
     config = home / "force.json"

@@ -1,4 +1,4 @@
-"""Top-k BM25 search. Kept in place of bm25s, whose filters and ties are not ours, and which is slower."""
+"""Top-k BM25 search. Kept in place of bm25s's own search, whose filters and order of ties are not ours."""
 
 import numpy as np
 
