@@ -89,7 +89,7 @@ class VisibleHistory:
         terms, column = np.unique(texts.terms, return_inverse=True)
         shape = (len(rows), len(terms))
         tfidf = np.bincount(texts.owner * shape[1] + column, texts.weights, shape[0] * shape[1]).reshape(shape)
-        meaning, words = self._meaning(np.vecdot(vectors[:, None], vectors)), tfidf @ tfidf.T
+        meaning, words = self._meaning(np.vecdot(vectors[:, None], vectors)), np.vecdot(tfidf[:, None], tfidf)
         kernel = ((meaning + words) / 2) ** 2 + _RIDGE * np.eye(len(rows))
         weights[closest] = np.linalg.solve(kernel, neighbours.likeness[closest] ** 2)
         return weights

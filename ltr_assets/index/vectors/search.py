@@ -63,14 +63,18 @@ class VectorIndex:
             # Copying a row costs more than scoring it, so rows are picked out first only when they are few.
             if 4 * len(rows) < len(self.vectors):
                 return rows
-            scores = self.vectors @ vector
+            scores = cosines(self.vectors, vector)
         scores = scores[rows] if allowed else scores
         least = np.partition(scores, -k)[-k]
         return rows[scores >= least - _ROUNDING * max(1, scores.max(), -scores.min())]
 
 
 def cosines(vectors: np.ndarray, vector: np.ndarray) -> np.ndarray:
-    """Each row's dot product with `vector`. A matrix product's last digits would depend on other rows and threads."""
+    """Each row's dot product with `vector`.
+
+    A matrix product's last digits would depend on other rows and threads. It would also wake OpenBLAS's threads,
+    which go on spinning in a program that imported NumPy before this package.
+    """
     return np.vecdot(vectors, vector.astype(np.float32, copy=False))
 
 
