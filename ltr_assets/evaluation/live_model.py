@@ -1,13 +1,11 @@
 """A new model against the live one, on current test queries that neither trained on."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from ltr_assets.catalogue.snapshots import are_alike
-from ltr_assets.catalogue.store import CatalogueStore
 from ltr_assets.config import Settings
 from ltr_assets.errors import InputError
 from ltr_assets.evaluation.comparison import paired
@@ -22,23 +20,21 @@ MOST_QUERIES = 5000
 
 
 def against_live(
-    live_folder: Path,
+    open_live: Callable[..., BundleRanker],
     new: Bundle,
     corpus: Corpus,
     ndcg: pd.Series,
     scored_by: Callable[[BundleRanker, pd.DataFrame], pd.DataFrame],
     settings: Settings,
-    store: CatalogueStore | None = None,
 ) -> dict[str, Any]:
     """`ndcg` is the new model's, for each test query. Where nothing can be compared, `note` says why.
 
-    `other_vectors` is true if callers would have to change the query vectors that they send. `store` has the documents
-    that the live model would serve.
+    `other_vectors` is true if callers would have to change the query vectors that they send.
     """
     other_vectors = False
     try:
         # The live trees read the new model's clicks, which end where the test period begins. Their own may not.
-        live = BundleRanker(live_folder, store, clicks=new.folder / CLICKS if (new.folder / CLICKS).is_dir() else None)
+        live = open_live(clicks=new.folder / CLICKS if (new.folder / CLICKS).is_dir() else None)
         if _has_other_vectors(live, corpus):
             return not_compared("The live model cannot use the vectors of another embedding model", other_vectors=True)
         both_text = live.bundle.about["kind"] == new.about["kind"] == "text"

@@ -30,6 +30,7 @@ from ltr_assets.pipeline.replay import latency_ms, replay
 from ltr_assets.pipeline.reporting import ReportHighlights, write_report
 from ltr_assets.pipeline.retrieval import baseline_weights, signals, tuned_baseline
 from ltr_assets.pipeline.safeguards import against_earlier, best_earlier, better_version, safeguards, without_copies
+from ltr_assets.pipeline.shared_ranking import open_with_cache
 from ltr_assets.pipeline.stage import Build, Result, Table, stage
 from ltr_assets.pipeline.traffic import by_traffic
 from ltr_assets.pipeline.training import lambdamart_model
@@ -69,7 +70,7 @@ def _models_to_beat(build: Build) -> list[str]:
 @stage(lambdamart_model, baseline_weights, ladder, cross_validation, settings=("gate",), inputs=_models_to_beat)
 def evaluation_report(build: Build, folder: Path) -> Evaluation:
     """The model, as reloaded from its bundle, against the baseline on the test queries."""
-    ranker, settings = BundleRanker(build.folder(lambdamart_model)), build.settings
+    ranker, settings = open_with_cache(build.folder(lambdamart_model)), build.settings
     test, (judgments, copies) = pd.read_parquet(build.folder(ladder) / "test.parquet"), without_copies(build)
     features = feature_table(build, "test")
     test["model"] = ranker.score_rows(features)
@@ -80,7 +81,7 @@ def evaluation_report(build: Build, folder: Path) -> Evaluation:
     for rung in summary["ladder"].keys() & build.result(ladder).sampled_rungs:
         summary["ladder"][rung]["label"] += " (training rows capped)"
     summary["ladder"]["feature"]["label"] += f" ({build.result(ladder).best_feature})"
-    summary["latency_ms"] = latency_ms(build, ranker, test)
+    summary["latency_ms"] = latency_ms(build, ranker.bundle, test)
     summary["thorough_may_help"] = not (without_text(build) or settings.recipe == "thorough")
     summary |= _about(build, ranker) | _beyond_memory(build, test, judgments, per_query)
     summary |= safeguards(build, ranker, test, judgments, per_query) | {"copies": copies}

@@ -15,9 +15,9 @@ from ltr_assets.pipeline.candidate_sources import source_of
 from ltr_assets.pipeline.catalogue_update import catalogue_after
 from ltr_assets.pipeline.click_history import count_clicks
 from ltr_assets.pipeline.data import corpus_of, judgments_of, raw_corpus, split_queries
+from ltr_assets.pipeline.shared_ranking import open_with_cache
 from ltr_assets.pipeline.stage import Build
 from ltr_assets.ranker.bundle import CLICKS, MANIFEST, Bundle
-from ltr_assets.ranker.ranker import BundleRanker
 from ltr_assets.schema import among
 from ltr_assets.store.live import SERVED, changing_models, read_models
 
@@ -88,7 +88,7 @@ def _with_either_history(build: Build, new: Bundle, served: Path) -> tuple[float
         count_clicks(build, np.array([pd.Timestamp(middle).to_datetime64()]), Path(scratch.name))
 
         def ndcg(clicks: Path | None) -> float:
-            run = source_of(build).scored_by(BundleRanker(served, store, clicks=clicks), queries)
+            run = source_of(build).scored_by(open_with_cache(served, store, clicks), queries)
             return float(JudgedRun(run, judgments, gain=build.settings.labels.gain).ndcg(run["score"]).mean())
 
         return ndcg(None), ndcg(Path(scratch.name))

@@ -5,9 +5,9 @@ import pandas as pd
 from ltr_assets.config import Settings, merged
 from ltr_assets.errors import InputError
 from ltr_assets.pipeline.candidate_sources import source_of
+from ltr_assets.pipeline.shared_ranking import open_with_cache
 from ltr_assets.pipeline.stage import Build
 from ltr_assets.pipeline.training import lambdamart_model
-from ltr_assets.ranker.ranker import BundleRanker
 from ltr_assets.report.runs import SavedRun
 
 
@@ -22,4 +22,5 @@ def rescored(older: SavedRun, newer: SavedRun, queries: pd.DataFrame) -> pd.Data
     build = Build(newer.dataset, Settings().updated(chosen))
     # The run's own outputs, so that nothing is made from the files as they are now.
     build.folders = {stage: newer.record.folder(newer.dataset, stage) for stage in newer.record.folders}
-    return source_of(build).scored_by(BundleRanker(older.record.folder(older.dataset, lambdamart_model.name)), queries)
+    ranker = open_with_cache(older.record.folder(older.dataset, lambdamart_model.name))
+    return source_of(build).scored_by(ranker, queries)

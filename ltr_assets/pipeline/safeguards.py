@@ -19,7 +19,7 @@ from ltr_assets.pipeline.candidate_sources.text import TextCandidates
 from ltr_assets.pipeline.catalogue_update import catalogue_after
 from ltr_assets.pipeline.data import corpus_of, judgments_of, split_queries, without_text
 from ltr_assets.pipeline.retrieval import signals, tuned_baseline
-from ltr_assets.pipeline.shared_ranking import each_on_cores
+from ltr_assets.pipeline.shared_ranking import each_on_cores, open_with_cache
 from ltr_assets.pipeline.stage import Build
 from ltr_assets.pipeline.training import lambdamart_model
 from ltr_assets.ranker.bundle import MANIFEST
@@ -73,11 +73,12 @@ def against_earlier(
     """The new model against the bundle in `folder`. If that one is ahead but harms searchers, `harm` says how."""
     ndcg, scored_by = per_query[f"model_{HEADLINE}"], source_of(build).scored_by
     with catalogue_after(build, ranker.bundle, folder) as store:
-        found = against_live(folder, ranker.bundle, corpus_of(build), ndcg, scored_by, build.settings, store)
+        open_earlier = partial(open_with_cache, folder, store)
+        found = against_live(open_earlier, ranker.bundle, corpus_of(build), ndcg, scored_by, build.settings)
         result = found["comparison"]
         if result and result["model"] < result["baseline"] and not _harm(summary, build):
             try:
-                return found | {"harm": _harm(_other_searches(build, BundleRanker(folder, store)), build)}
+                return found | {"harm": _harm(_other_searches(build, open_earlier()), build)}
             except InputError:  # it ranked the test queries, but lacks something that these need
                 return found
     return found

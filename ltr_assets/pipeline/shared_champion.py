@@ -1,6 +1,7 @@
 """Holding a model to the champion that another home has put in a shared MLflow registry."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,6 +14,7 @@ from ltr_assets.files import PARTIAL_PREFIX
 from ltr_assets.pipeline.candidate_sources import source_of
 from ltr_assets.pipeline.data import corpus_of
 from ltr_assets.pipeline.evaluation import evaluation_report
+from ltr_assets.pipeline.shared_ranking import open_with_cache
 from ltr_assets.pipeline.stage import Build
 from ltr_assets.ranker.bundle import Bundle
 from ltr_assets.store.runs import RunRecord
@@ -53,7 +55,9 @@ def _objection(build: Build, tracker: Tracker, bundle: Bundle) -> str | None:
                 theirs = registry.download_champion(Path(folder))
         except LtrError as error:
             return f"cannot be downloaded, so this model was not compared with it. {error} {_WAY_OUT}"
-        found = against_live(theirs, bundle, corpus_of(build), ndcg, source_of(build).scored_by, build.settings)
+        found = against_live(
+            partial(open_with_cache, theirs), bundle, corpus_of(build), ndcg, source_of(build).scored_by, build.settings
+        )
     if not (result := found["comparison"]):
         return f"could not be compared with this model. {found['note'].partition(', so the')[0]}. {_WAY_OUT}"
     allowed = build.settings.gate.max_champion_loss

@@ -15,8 +15,14 @@ from ltr_assets.pipeline.stage import Build
 from ltr_assets.ranker.ranker import Answer, BundleRanker
 from ltr_assets.ranker.startup import import_lightgbm_alone
 from ltr_assets.request import Request
+from ltr_assets.store.home import vector_cache_folder
 
 _REQUESTS_A_SHARD = 24
+
+
+def open_with_cache(folder: Path, store: CatalogueStore | None = None, clicks: Path | None = None) -> BundleRanker:
+    """Every run asks much the same, so the thorough recipe's models answer only what no earlier run has asked."""
+    return BundleRanker(folder, store, clicks=clicks, cache=vector_cache_folder())
 
 
 def each_on_cores(

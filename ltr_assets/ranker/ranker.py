@@ -36,10 +36,18 @@ class BundleRanker:
     """Gives the scores that the evaluation saw. Safe across threads.
 
     With a `store`, its changes to the documents are laid over the bundle's own, and documents can be written.
-    `clicks` is a folder with another click history, to read in place of the bundle's own.
+    `clicks` is a folder with another click history, to read in place of the bundle's own. `cache` is a folder that
+    keeps the outputs of the thorough recipe's models.
     """
 
-    def __init__(self, folder: Path, store: CatalogueStore | None = None, *, clicks: Path | None = None) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        store: CatalogueStore | None = None,
+        *,
+        clicks: Path | None = None,
+        cache: Path | None = None,
+    ) -> None:
         self.bundle, self.store, self.other_clicks = Bundle.open(folder), store, clicks
         about, data_settings = self.bundle.about, self.bundle.about["settings"].get("data", {})
         self.feature_names: list[str] = list(about["features"])
@@ -58,7 +66,7 @@ class BundleRanker:
         if "logged" in about:
             columns = {name: about["columns"][name] for name, family in about["features"].items() if family == "table"}
             self.source = LoggedTableSource(columns, cells, history, about["logged"]["flags"])
-        self._featurizer = Featurizer(self.bundle.contents / "features")
+        self._featurizer = Featurizer(self.bundle.contents / "features", cache)
         self._reader = RequestReader(self.source.columns, data_settings.get("columns", {}), cells(""))
         self._cells = cells
         if store:

@@ -68,6 +68,10 @@ def test_the_recipe_from_training_to_changed_documents(tmp_path, monkeypatch):
     before, changed = opinions("d1", desk | {"doc_id": "new"}), opinions(desk | {"doc_id": "d1"})
     assert np.array_equal(changed["d1"], before["new"]) and (changed["d1"] > before["d1"]).all()
 
-    monkeypatch.setattr(CrossEncoder, "score", lambda *_: pytest.fail("a pair was scored again"))
+    scored, score = [], CrossEncoder.score
+    monkeypatch.setattr(CrossEncoder, "score", lambda *arguments: scored.append(arguments[1]) or score(*arguments))
     Build.forget(build.dataset, "again")
-    assert feature_table(build_of(folder, **settings), "test").equals(test)
+    again = build_of(folder, **settings)
+    assert feature_table(again, "test").equals(test) and not scored
+    assert evaluation_summary(again)["titles"] == summary["titles"]
+    assert 0 < len(scored) <= 8, "only the queries that are timed for latency_ms are scored again"
