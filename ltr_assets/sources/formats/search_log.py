@@ -103,7 +103,10 @@ def impressions(paths: Sequence[Path], reading: Reading) -> pd.DataFrame:
         lines[path] += [line] * len(results)
         count += len(results)
     if not count:
-        raise InputError(f"{paths[0]} holds no search with results yet. Run again once the server has answered some.")
+        raise InputError(
+            f"{paths[0]} holds no search with results. Run again once the server has answered some. If another "
+            "program saved the file, restore it as the server wrote it, with one JSON object a line."
+        )
     for path in paths:
         reading.listing.add_file(path, "clicks")
         reading.listing.add_columns(path, len(lines.get(path, ())), {name: name for name in columns})
