@@ -76,12 +76,14 @@ def evaluation_report(build: Build, folder: Path) -> Evaluation:
     test["model"] = ranker.score_rows(features)
     test["linear"] = linear_rung(build, ranker.model).predict(features[ranker.feature_names].to_numpy(np.float32))
     del features
-    replay(build, ranker, test)
+    # Training filled the cache, so a replay through it could not differ. Nor has a server one.
+    as_served = BundleRanker(ranker.bundle.folder) if ranker.bundle.has_further_model else ranker
+    replay(build, as_served, test)
     summary, per_query = compare_rungs(test, judgments, settings)
     for rung in summary["ladder"].keys() & build.result(ladder).sampled_rungs:
         summary["ladder"][rung]["label"] += " (training rows capped)"
     summary["ladder"]["feature"]["label"] += f" ({build.result(ladder).best_feature})"
-    summary["latency_ms"] = latency_ms(build, ranker.bundle, test)
+    summary["latency_ms"] = latency_ms(build, as_served, test)
     summary["thorough_may_help"] = not (without_text(build) or settings.recipe == "thorough")
     summary |= _about(build, ranker) | _beyond_memory(build, test, judgments, per_query)
     summary |= safeguards(build, ranker, test, judgments, per_query) | {"copies": copies}

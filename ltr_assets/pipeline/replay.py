@@ -13,7 +13,6 @@ from ltr_assets.pipeline.data import corpus_of
 from ltr_assets.pipeline.features import feature_table
 from ltr_assets.pipeline.processes import in_new_process
 from ltr_assets.pipeline.stage import Build
-from ltr_assets.ranker.bundle import Bundle
 from ltr_assets.ranker.ranker import BundleRanker
 from ltr_assets.request import Request
 from ltr_assets.schema import among
@@ -51,11 +50,10 @@ def replay(build: Build, ranker: BundleRanker, test: pd.DataFrame) -> None:
             raise LtrError(f"The bundle scores {text!r} differently from the evaluation, {_REMEDY}")
 
 
-def latency_ms(build: Build, bundle: Bundle, test: pd.DataFrame) -> float | None:
+def latency_ms(build: Build, ranker: BundleRanker, test: pd.DataFrame) -> float | None:
     """The median time to rank a test query, where further models make it a cost to weigh against the gain."""
-    if not bundle.has_further_model:
+    if not ranker.bundle.has_further_model:
         return None
-    ranker = BundleRanker(bundle.folder)  # as a server has it, with no cache
     requests = source_of(build).requests(ranker, _some_queries(build, test))
     seconds = [timeit(partial(ranker.rank, request), number=1) for request in requests]
     return round(1000 * float(np.median(seconds)), 1) if seconds else None

@@ -74,4 +74,5 @@ def test_the_recipe_from_training_to_changed_documents(tmp_path, monkeypatch):
     again = build_of(folder, **settings)
     assert feature_table(again, "test").equals(test) and not scored
     assert evaluation_summary(again)["titles"] == summary["titles"]
-    assert 0 < len(scored) <= 8, "only the queries that are timed for latency_ms are scored again"
+    replayed, timed = scored[: len(scored) // 2], scored[len(scored) // 2 :]
+    assert replayed == timed and 0 < len(timed) <= 8, "only the replay and latency_ms go past the cache"

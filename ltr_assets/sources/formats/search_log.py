@@ -141,6 +141,6 @@ def _events(paths: Sequence[Path], reading: Reading, kind: str) -> Iterator[tupl
 def _parsed(line: bytes, shape: TypeAdapter[Any]) -> dict[str, Any]:
     """Empty unless the line has that shape."""
     try:
-        return dict(shape.validate_json(line))
+        return shape.validate_json(line)
     except ValidationError:
         return {}
